@@ -1,0 +1,22 @@
+"""The one exception that users can cause, and the check for optional dependencies."""
+
+from importlib.util import find_spec
+
+_EXTRA_MODULES = {
+    "train": ("keras", "jax", "tensorflow", "tf2onnx", "pydantic", "distributed", "pywt", "hmmlearn"),
+    "dashboard": ("streamlit",),
+}
+
+
+class VolcastError(Exception):
+    """A fault in a user's data, options or release. The message names the cause and the way out."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Raise, with the install command, unless the optional dependencies of `extra` are installed."""
+    missing = [module for module in _EXTRA_MODULES[extra] if find_spec(module) is None]
+    if missing:
+        raise VolcastError(
+            f"{purpose} needs the '{extra}' extra ({missing[0]} is not installed). "
+            f'In the volcast source folder, run: pip install ".[{extra}]"'
+        )
