@@ -1,0 +1,22 @@
+"""Fixtures for the real market data and vendor files, which are not part of the repository."""
+
+import pytest
+
+from volcast import data
+from volcast.errors import VolcastError
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    try:
+        return data.data_folder()
+    except VolcastError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def vendor_folder(data_folder):
+    folder = data_folder.absolute().parent / "vendor-files"
+    if not (folder / "expected.json").is_file():
+        pytest.skip("There is no vendor-files folder beside VOLCAST_DATA.")
+    return folder
