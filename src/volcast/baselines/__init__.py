@@ -1,0 +1,17 @@
+"""Classical volatility forecasts, each rescaled on its training rows to a median, a mean, quantiles and VaR."""
+
+from volcast.baselines.fitting import BaselineForecast, FittedBaseline, fit_baseline, forecast_baseline
+from volcast.baselines.garch import Garch, fit_garch
+from volcast.baselines.table import BASELINES, Sample, baseline_names
+
+__all__ = [
+    "BASELINES",
+    "BaselineForecast",
+    "FittedBaseline",
+    "Garch",
+    "Sample",
+    "baseline_names",
+    "fit_baseline",
+    "fit_garch",
+    "forecast_baseline",
+]

@@ -1,0 +1,144 @@
+"""The baselines, each as three steps: inputs from bars, coefficients from samples, and a forecast."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import pandas as pd
+
+from volcast.baselines.garch import Garch, fit_garch, for_any_asset, garch_volatility
+from volcast.baselines.har import REGRESSORS, fit_har, har_regressors, har_volatility
+from volcast.baselines.smoothing import ewma_volatility, persistence_volatility
+from volcast.data.asset import Asset
+from volcast.errors import VolcastError
+from volcast.features import known_before
+from volcast.features.targets import ahead, realised_volatility
+
+Coefficients = Mapping[int, tuple[float, ...]]
+"""A baseline's numbers for each horizon."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One asset's inputs to a baseline, and the bars from `start` to `stop` (exclusive) to learn from."""
+
+    asset: Asset
+    inputs: np.ndarray
+    start: int
+    stop: int
+
+    def outcome(self, horizon: int) -> np.ndarray:
+        """(bars,) Daily realised volatility; NaN but for anchors whose whole target lies in the sample."""
+        positions = np.arange(len(self.asset))
+        inside = (positions >= self.start) & (ahead(positions, horizon) < self.stop)
+        daily = realised_volatility(self.asset, horizon) / np.sqrt(self.asset.days_per_year)
+        return np.where(inside, daily, np.nan)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A classical forecast.
+
+    Attributes:
+        inputs: (asset, VIX) to an array with a row per bar, from that bar and earlier ones.
+        fit: (samples, horizons, an earlier fit or None) to coefficients, and whether they converged.
+        volatility: (inputs, one horizon's coefficients, horizon) to a daily volatility per bar.
+        size: How many coefficients a horizon has.
+    """
+
+    label: str
+    inputs: Callable[[Asset, pd.Series | None], np.ndarray]
+    fit: Callable[[Sequence[Sample], Sequence[int], Coefficients | None], tuple[Coefficients, bool]]
+    volatility: Callable[[np.ndarray, tuple[float, ...], int], np.ndarray]
+    size: int
+    needs_vix: bool = False
+
+
+def _returns(asset: Asset, vix: pd.Series | None) -> np.ndarray:
+    return asset.log_returns
+
+
+def _regressors_with_vix(asset: Asset, vix: pd.Series | None) -> np.ndarray:
+    if vix is None:
+        raise VolcastError("HAR with VIX needs VIX closes. Give them with --vix FILE.")
+    closes = known_before(vix, asset.dates)
+    return np.column_stack([har_regressors(asset), np.log(np.where(closes > 0, closes, np.nan))])
+
+
+def _fit_nothing(
+    samples: Sequence[Sample], horizons: Sequence[int], earlier: Coefficients | None
+) -> tuple[Coefficients, bool]:
+    return dict.fromkeys(horizons, ()), True
+
+
+def _fit_har(
+    samples: Sequence[Sample], horizons: Sequence[int], earlier: Coefficients | None
+) -> tuple[Coefficients, bool]:
+    regressors = np.concatenate([sample.inputs for sample in samples])
+    complete = np.isfinite(regressors).all(axis=1)
+    coefficients = {}
+    for horizon in horizons:
+        outcome = np.concatenate([sample.outcome(horizon) for sample in samples])
+        rows = complete & np.isfinite(outcome)
+        coefficients[horizon] = tuple(fit_har(regressors[rows], outcome[rows]).tolist())
+    return coefficients, True
+
+
+def _garch(label: str, textbook: Garch) -> Baseline:
+    """A GARCH baseline that falls back on its last fit, or else on `textbook`, if a fit fails."""
+
+    def fit(
+        samples: Sequence[Sample], horizons: Sequence[int], earlier: Coefficients | None
+    ) -> tuple[Coefficients, bool]:
+        start = Garch(*earlier[horizons[0]]) if earlier else None
+        attempts = (fit_garch(s.inputs[s.start : s.stop], textbook.gamma > 0, start) for s in samples)
+        fits = [garch for garch in attempts if garch is not None]
+        if not fits:
+            chosen = start or textbook
+        elif len(samples) == 1:
+            chosen = fits[0]
+        else:
+            # Medians of alpha and beta taken apart could add up to more than 1.
+            alpha, gamma, persistence = np.median([(g.alpha, g.gamma, g.persistence) for g in fits], axis=0)
+            chosen = for_any_asset(float(alpha), float(gamma), float(persistence - alpha - gamma / 2))
+        return dict.fromkeys(horizons, astuple(chosen)), bool(fits)
+
+    def volatility(returns: np.ndarray, coefficients: tuple[float, ...], horizon: int) -> np.ndarray:
+        return garch_volatility(returns, Garch(*coefficients), horizon)
+
+    return Baseline(label, _returns, fit, volatility, size=len(astuple(textbook)))
+
+
+def _har_volatility(regressors: np.ndarray, coefficients: tuple[float, ...], horizon: int) -> np.ndarray:
+    return har_volatility(regressors, np.array(coefficients))
+
+
+BASELINES = {
+    "persistence": Baseline(
+        "Persistence",
+        _returns,
+        _fit_nothing,
+        lambda returns, _, horizon: persistence_volatility(returns, horizon),
+        size=0,
+    ),
+    "ewma": Baseline(
+        "EWMA",
+        lambda asset, _: ewma_volatility(asset.log_returns),
+        _fit_nothing,
+        lambda volatility, _, __: volatility,
+        size=0,
+    ),
+    "garch": _garch("GARCH(1,1)", textbook=for_any_asset(alpha=0.08, gamma=0.0, beta=0.90)),
+    "gjr": _garch("GJR-GARCH", textbook=for_any_asset(alpha=0.03, gamma=0.10, beta=0.90)),
+    "har": Baseline(
+        "Range HAR", lambda asset, _: har_regressors(asset), _fit_har, _har_volatility, REGRESSORS
+    ),
+    "har_vix": Baseline(
+        "Range HAR with VIX", _regressors_with_vix, _fit_har, _har_volatility, REGRESSORS + 1, needs_vix=True
+    ),
+}
+
+
+def baseline_names(with_vix: bool) -> tuple[str, ...]:
+    """The baselines that a model is held against, given whether it reads VIX."""
+    return tuple(name for name, baseline in BASELINES.items() if with_vix or not baseline.needs_vix)
