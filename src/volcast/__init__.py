@@ -1,5 +1,34 @@
-"""Volatility forecasts from daily OHLCV bars."""
+"""Volatility forecasts from daily OHLCV bars.
+
+>>> bars = volcast.read_bars("spy.csv")
+>>> volcast.load().predict(bars).to_dict()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from volcast.errors import VolcastError
 
-__all__ = ["VolcastError"]
+if TYPE_CHECKING:
+    from volcast.data import ReadOptions, read_bars, read_series
+    from volcast.forecast import Forecast, Forecaster, load
+
+__version__ = "0.1.0"
+__all__ = ["Forecast", "Forecaster", "ReadOptions", "VolcastError", "load", "read_bars", "read_series"]
+
+# Imported on first use, so that `volcast --help` and `volcast verify` do not wait for pandas.
+_HOMES = {
+    "volcast.data": ("ReadOptions", "read_bars", "read_series"),
+    "volcast.forecast": ("Forecast", "Forecaster", "load"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'volcast' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

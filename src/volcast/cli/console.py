@@ -1,0 +1,65 @@
+"""Text for terminals and logs. Whatever came from a user's file stays text."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with escape codes and other control characters spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def note(message: str) -> None:
+    """Write to standard error, which keeps standard output for results."""
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)
+) -> None:
+    """Aligned columns, never cut or wrapped: text to the left, numbers to the right."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "  ".join(
+            cell.ljust(width) if column in text_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in cells
+    ]
+    print_heading(lines[0])
+    for line in lines[1:]:
+        print(line)
+
+
+def print_heading(text: str) -> None:
+    """A line that is bold on a terminal, and plain elsewhere."""
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console(markup=False, emoji=False, highlight=False).print(
+            printable(text), style="bold", soft_wrap=True
+        )
+    else:
+        print(printable(text))
+
+
+def with_progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+    """Yield `items`, with a progress bar if standard error is a terminal."""
+    if total > 1 and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        # No refresh thread: the caller may fork workers.
+        items = track(
+            items, description, total, console=Console(stderr=True), transient=True, auto_refresh=False
+        )
+    yield from items

@@ -1,0 +1,143 @@
+"""config/model_manifest.json: the models in a release, and how each was made."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from volcast.errors import VolcastError
+from volcast.files import write_json
+from volcast.release.documents import parse_document
+from volcast.release.layout import MANIFEST, reference_path, scaler_path
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One seed's network, or the ensemble (seed None). Paths are relative to the release's root."""
+
+    seed: int | None
+    keras: str
+    onnx: str
+    weights_sha256: str
+
+    @property
+    def label(self) -> str:
+        """Its key in reference.json and in the holdout report: "42" or "ensemble"."""
+        return "ensemble" if self.seed is None else str(self.seed)
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """One model's record.
+
+    Attributes:
+        training_cutoff: The last date (ISO) of any bar that training saw.
+        only_ticker: The one asset that the model was trained on, if there was only one.
+        inputs: The network's inputs, in order.
+        outputs: The columns of its one output matrix, as STATISTIC_HORIZON.
+    """
+
+    name: str
+    protocol: str
+    protocol_sha256: str
+    data_sha256: Mapping[str, str]
+    feature_set: str
+    window: int
+    architecture: str
+    parameters: int
+    epochs: int
+    training_cutoff: str
+    only_ticker: str | None
+    has_holdout: bool
+    library_versions: Mapping[str, str]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    checkpoints: tuple[Checkpoint, ...]
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return tuple(checkpoint.seed for checkpoint in self.checkpoints if checkpoint.seed is not None)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Every file that the model needs to run and to be checked."""
+        networks = (path for checkpoint in self.checkpoints for path in (checkpoint.keras, checkpoint.onnx))
+        return (*networks, scaler_path(self.name), reference_path(self.name))
+
+    def checkpoint(self, seed: int | None = None) -> Checkpoint:
+        for checkpoint in self.checkpoints:
+            if checkpoint.seed == seed:
+                return checkpoint
+        raise VolcastError(
+            f"The model {self.name} has no checkpoint for seed {seed}. Choose one of "
+            f"{', '.join(map(str, self.seeds))}, or give no seed for the ensemble."
+        )
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The forecasting models by name.
+
+    Attributes:
+        extras: Records of other frozen things, such as the break detector, each in its own format.
+    """
+
+    default_model: str
+    models: Mapping[str, ModelEntry]
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    def model(self, name: str | None = None) -> ModelEntry:
+        """The named model, or the default one."""
+        entry = self.models.get(self.default_model if name is None else name)
+        if entry is None:
+            raise VolcastError(f"The release has no model {name!r}. Choose one of: {', '.join(self.models)}.")
+        return entry
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+
+def _invalid(reason: str) -> VolcastError:
+    return VolcastError(f"{MANIFEST} is not valid: {reason}. Get the release again.")
+
+
+def _parse_entry(name: str, record: dict[str, Any]) -> ModelEntry:
+    values = {column.name: record[column.name] for column in fields(ModelEntry)}
+    checkpoints = tuple(
+        Checkpoint(**item | {"seed": None if item["seed"] is None else int(item["seed"])})
+        for item in record["checkpoints"]
+    )
+    values |= {key: tuple(record[key]) for key in ("inputs", "outputs")}
+    values |= {key: int(record[key]) for key in ("window", "parameters", "epochs")}
+    entry = ModelEntry(**values | {"checkpoints": checkpoints})
+    if entry.name != name:
+        raise _invalid(f"the model listed as {name} is named {entry.name}")
+    seeds = [checkpoint.seed for checkpoint in checkpoints]
+    if None not in seeds or len(set(seeds)) < len(seeds):
+        raise _invalid(f"{name} must have one ensemble, and one checkpoint for each seed")
+    try:
+        datetime.date.fromisoformat(entry.training_cutoff)
+    except ValueError as error:
+        raise _invalid(f"the training cutoff of {name} is not a date") from error
+    return entry
+
+
+def parse_manifest(content: bytes) -> Manifest:
+    document = parse_document(MANIFEST, content)
+    models = {name: _parse_entry(name, record) for name, record in document["models"].items()}
+    if document["default_model"] not in models:
+        raise _invalid(f"the default model {document['default_model']} is not among its models")
+    return Manifest(document["default_model"], models, document.get("extras", {}))
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The manifest of a release that is being written, if it has one yet. No hash is checked."""
+    path = folder / MANIFEST
+    return parse_manifest(path.read_bytes()) if path.is_file() else None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_json(folder / MANIFEST, manifest.to_dict())

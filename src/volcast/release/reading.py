@@ -1,0 +1,118 @@
+"""An opened release, whose files are checked against their hashes before anyone sees them."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from volcast.errors import VolcastError
+from volcast.release.checksums import RESTORE, describe_damage, parse_checksums, sha256
+from volcast.release.documents import parse_document
+from volcast.release.layout import CHECKSUMS, MANIFEST, PREVIOUS, bundled_root
+from volcast.release.manifest import Manifest, parse_manifest
+
+HUB_PREFIX = "hf://"
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def _lies_inside(root: Path, file: Path) -> bool:
+    """Whether `file`, with links followed, is in `root` or among the blobs of the Hub cache around it."""
+    home, target = (Path(os.path.realpath(path)) for path in (root, file))
+    # A snapshot is CACHE/REPO/snapshots/COMMIT, and links into REPO/blobs or CACHE/blobs.
+    allowed = [home, *(parent / "blobs" for parent in home.parents[:3])]
+    return any(target.is_relative_to(folder) for folder in allowed)
+
+
+def read_inside(root: Path, path: str) -> bytes:
+    """The bytes of an ordinary file of bounded size in `root`. No hash is checked."""
+    file = root / path
+    try:
+        if not _lies_inside(root, file):
+            raise VolcastError(f"{path} is a link that leaves the release's folder. Do not use this release.")
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            raise VolcastError(
+                f"{path} is not an ordinary file of at most {MAX_FILE_BYTES >> 20} MB. {RESTORE}"
+            )
+        return file.read_bytes()
+    except FileNotFoundError as error:
+        raise VolcastError(f"{path} is missing from the release in {root}. {RESTORE}") from error
+    except OSError as error:
+        raise VolcastError(f"Cannot read {file}: {error.strerror}. {RESTORE}") from error
+
+
+@dataclass(frozen=True)
+class Release:
+    """A release's files, by their paths relative to `root`.
+
+    Attributes:
+        checksums: The SHA-256 of each file. Files that it does not list are not part of the release.
+        download: For a Hub release, brings the given files into `root`.
+    """
+
+    root: Path
+    checksums: Mapping[str, str]
+    download: Callable[[Sequence[str]], None] | None = None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return parse_manifest(self.read_bytes(MANIFEST))
+
+    def has(self, path: str) -> bool:
+        return path in self.checksums
+
+    def fetch(self, paths: Iterable[str]) -> None:
+        """Download, in one request, those of `paths` that a Hub release does not have here yet."""
+        if self.download is not None:
+            absent = [path for path in paths if self.has(path) and not (self.root / path).exists()]
+            if absent:
+                self.download(absent)
+
+    def read_bytes(self, path: str) -> bytes:
+        if not self.has(path):
+            raise VolcastError(f"The release in {self.root} has no {path}: {CHECKSUMS} does not list it.")
+        self.fetch([path])
+        try:
+            return self._read_checked(path, self.checksums[path])
+        except VolcastError:
+            with suppress(VolcastError):
+                return self._read_checked(f"{PREVIOUS}/{self.checksums[path]}", self.checksums[path])
+            raise
+
+    def read_json(self, path: str) -> dict[str, Any]:
+        """A JSON file, once its hash, format version and schema have been checked."""
+        return parse_document(path, self.read_bytes(path))
+
+    def _read_checked(self, path: str, digest: str) -> bytes:
+        content = read_inside(self.root, path)
+        if sha256(content) == digest:
+            return content
+        damage = describe_damage(path, content, digest)
+        if self.download is not None:
+            damage += f" For a fresh download, delete {self.root.parents[1]} from the Hub cache."
+        raise VolcastError(damage)
+
+
+def release_at(root: Path, download: Callable[[Sequence[str]], None] | None = None) -> Release:
+    """The release in a folder, with nothing but its checksums read."""
+    if not os.path.lexists(root / CHECKSUMS):
+        raise VolcastError(
+            f"{root} is not a volcast release: {CHECKSUMS} is missing. "
+            "Give a folder that `volcast train` wrote, or hf://OWNER/NAME."
+        )
+    return Release(root, parse_checksums(read_inside(root, CHECKSUMS)), download)
+
+
+def open_release(source: str | Path | Release | None = None) -> Release:
+    """Open the bundled release, a folder, or hf://OWNER/NAME[@REVISION]."""
+    if isinstance(source, Release):
+        return source
+    if isinstance(source, str) and source.startswith(HUB_PREFIX):
+        from volcast.release.hub import open_snapshot
+
+        return release_at(*open_snapshot(source.removeprefix(HUB_PREFIX)))
+    return release_at(bundled_root() if source is None else Path(os.path.expanduser(source)).absolute())  # noqa: PTH111
