@@ -9,6 +9,14 @@ TRADING_DAYS = 252
 HORIZONS = (1, 5, 10, 21)
 QUANTILES = {"q05": 0.05, "q10": 0.10, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.90, "q95": 0.95}
 RISK_LEVELS = {"95": 0.95, "99": 0.99}
+VOLATILITY_STATISTICS = (*QUANTILES, "rms")
+RISK_STATISTICS = tuple(f"{measure}{level}" for level in RISK_LEVELS for measure in ("var", "es"))
+DISTRIBUTION_OUTPUTS = tuple(
+    f"{statistic}_{horizon}"
+    for statistics in (VOLATILITY_STATISTICS, RISK_STATISTICS)
+    for horizon in HORIZONS
+    for statistic in statistics
+)
 
 
 def trailing_sum(values: np.ndarray, days: int) -> np.ndarray:

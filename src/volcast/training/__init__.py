@@ -1,0 +1,1 @@
+"""Protocols, splits, the one fit loop, selection and freezing."""

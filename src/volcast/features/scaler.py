@@ -1,0 +1,39 @@
+"""Standardisation of feature columns, held as plain numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """(x − mean) / scale for each column, and the number of rows that it was fitted on."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    rows: int = 0
+
+    @classmethod
+    def fit(cls, rows: np.ndarray) -> "Scaler":
+        """Fit scikit-learn's StandardScaler to (rows, columns)."""
+        from sklearn.preprocessing import StandardScaler
+
+        fitted = StandardScaler().fit(rows)
+        return cls(fitted.mean_, fitted.scale_, len(rows))
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.mean) / self.scale).astype(np.float32)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": 1,
+            "rows": self.rows,
+            "mean": self.mean.tolist(),
+            "scale": self.scale.tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, document: dict[str, Any]) -> "Scaler":
+        mean, scale = (np.asarray(document[key], dtype=float) for key in ("mean", "scale"))
+        return cls(mean, scale, document["rows"])

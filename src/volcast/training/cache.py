@@ -1,0 +1,67 @@
+"""Finished fits on disk, by the hash of their data, settings and code."""
+
+import hashlib
+import json
+import os
+import zipfile
+from dataclasses import fields
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from volcast.files import replacing
+from volcast.training.jobs import FitJob, FitResult
+
+FORMAT_VERSION = 1
+_ARRAY_FIELDS = ("weights", "predictions")
+
+
+def cache_folder() -> Path:
+    """VOLCAST_CACHE, or volcast/fits in the user's cache folder."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("VOLCAST_CACHE") or user_cache / "volcast" / "fits")
+
+
+@cache
+def code_fingerprint() -> str:
+    """A hash of the source and the libraries that decide a fit's result."""
+    package = Path(__file__).parents[1]
+    sources = [
+        *sorted(package.glob("models/*.py")),
+        package / "training/fit.py",
+        package / "features/targets.py",
+    ]
+    digest = hashlib.sha256(repr([version(name) for name in ("keras", "jax", "jaxlib")]).encode())
+    for source in sources:
+        digest.update(source.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()
+
+
+def cache_path(job: FitJob) -> Path:
+    key = hashlib.sha256(f"{FORMAT_VERSION} {code_fingerprint()} {job.fingerprint()}".encode()).hexdigest()
+    return cache_folder() / f"{key}.npz"
+
+
+def store(path: Path, result: FitResult) -> None:
+    record = {field.name: getattr(result, field.name) for field in fields(result)}
+    arrays = {f"{name}_{index}": array for name in _ARRAY_FIELDS for index, array in enumerate(record[name])}
+    record |= {name: len(record[name]) for name in _ARRAY_FIELDS} | {"format_version": FORMAT_VERSION}
+    with replacing(path) as temporary:
+        np.savez(temporary, record=json.dumps(record), **arrays)
+
+
+def recall(path: Path) -> FitResult | None:
+    """The stored fit; None if there is none or it is damaged, since fitting again mends either."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            record = json.loads(stored["record"].item())
+            for name in _ARRAY_FIELDS:
+                record[name] = [stored[f"{name}_{index}"] for index in range(record[name])]
+        del record["format_version"]
+        return FitResult(
+            **{key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
+        )
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+        return None
