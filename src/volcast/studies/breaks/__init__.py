@@ -1,0 +1,1 @@
+"""Structural breaks: series to learn from, the candidate detectors, and their comparison."""

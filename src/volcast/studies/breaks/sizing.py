@@ -1,0 +1,48 @@
+"""Find the generator's break sizes: `python -m volcast.studies.breaks.sizing training/breaks.toml`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import brentq
+
+from volcast.evaluation.classification import auc
+from volcast.studies.breaks.classical import TESTS, classical_statistics
+from volcast.studies.breaks.generator import KINDS, NO_BREAK, draw_segments, inject, make_sources
+from volcast.studies.breaks.sources import Source
+
+# Within one source. Scale aims higher because its statistics differ most between sources, so that
+# its AUC falls when they are pooled.
+TARGET_AUC = {"scale": 0.76, "mean": 0.73, "dependence": 0.73, "tails": 0.73}
+
+
+def best_test(labels: np.ndarray, statistics: np.ndarray) -> tuple[str, float]:
+    """The classical test with the highest AUC, and that AUC. `statistics` is (series, tests)."""
+    areas = {name: auc(labels, column) for name, column in zip(TESTS, statistics.T, strict=True)}
+    return max(areas.items(), key=lambda item: item[1])
+
+
+def find_sizes(source: Source, count: int = 1200) -> dict[str, float]:
+    """Each kind's median size. Every trial size meets the same `count` series, so its AUC is smooth."""
+    draws = [draw_segments(source, np.random.default_rng(number)) for number in range(count)]
+
+    def statistics(kind: str, size: float) -> list[np.ndarray]:
+        random = np.random.default_rng(count)
+        return [classical_statistics(inject(draw, cut, kind, size, random)) for draw, cut in draws]
+
+    negatives = statistics(NO_BREAK, 0)
+    labels = np.arange(2 * count) >= count
+
+    def excess(log_size: float, kind: str) -> float:
+        both = np.array(negatives + statistics(kind, np.exp(log_size)))
+        return best_test(labels, both)[1] - TARGET_AUC[kind]
+
+    return {kind: float(np.exp(brentq(excess, -3.5, 0, args=(kind,), xtol=0.03))) for kind in KINDS}
+
+
+if __name__ == "__main__":
+    from volcast.studies.breaks.protocol import read_panel, read_protocol
+
+    panel = read_panel(read_protocol(Path(sys.argv[1])))
+    for name, source in make_sources(panel and panel.series["train"]).items():
+        print(name, {kind: round(size, 3) for kind, size in find_sizes(source).items()})
