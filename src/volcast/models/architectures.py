@@ -12,11 +12,13 @@ import keras
 from volcast.models import break_networks, encoders
 from volcast.models.pooled import pooled_network
 from volcast.models.sequence import sequence_network
+from volcast.models.time_symmetric import time_symmetric_network
 
 ARCHITECTURES: dict[str, Callable[..., keras.Model]] = {
     "gru": partial(sequence_network, encoders.gru, units=64),
     "lstm": partial(sequence_network, encoders.lstm, units=32),
     "transformer": partial(sequence_network, encoders.transformer, units=32),
+    "time-symmetric": time_symmetric_network,
     "pooled": pooled_network,
     "break-lstm": partial(break_networks.break_network, break_networks.lstm_stack),
     "break-attention": partial(break_networks.break_network, break_networks.attention),

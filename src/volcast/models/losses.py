@@ -8,6 +8,7 @@ from keras import ops
 
 from volcast.features.targets import HORIZONS, QUANTILES, RISK_LEVELS, VOLATILITY_STATISTICS
 from volcast.models.seeded import Tensor
+from volcast.models.time_symmetric_losses import profit_loss, with_penalty
 
 _QUANTILE_WEIGHTS = np.array([3.0 if name == "median" else 1.0 for name in QUANTILES], dtype=np.float32)
 _HORIZON_WEIGHTS = np.array([0.5, 2.0, 1.0, 0.5], dtype=np.float32) / 4
@@ -48,4 +49,6 @@ LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "mse": keras.losses.mean_squared_error,
     "crossentropy": keras.losses.binary_crossentropy,
     "distribution": distribution_loss,
+    "profit": profit_loss,
 }
+LOSSES |= {f"symmetric_{name}": with_penalty(loss) for name, loss in LOSSES.items()}
