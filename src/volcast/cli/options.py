@@ -35,7 +35,7 @@ Tickers = Annotated[
     typer.Option(
         "--ticker",
         metavar="T",
-        help="With a file, names the asset or picks it out of several. Without one, downloads it. Repeatable.",
+        help="With a file, names the asset or picks it from several. Without one, downloads it. Repeatable.",
     ),
 ]
 Sample = Annotated[

@@ -1,0 +1,6 @@
+"""Run a verified release on bars."""
+
+from volcast.forecast.forecaster import Forecaster, load, parse_day
+from volcast.forecast.result import HEADLINE_HORIZON, Forecast
+
+__all__ = ["HEADLINE_HORIZON", "Forecast", "Forecaster", "load", "parse_day"]

@@ -30,7 +30,7 @@ def write_checksums(folder: Path, paths: list[str]) -> Release:
 
 
 def _current_content(earlier: Release, path: str) -> bytes | None:
-    """A listed file as the update finds it. Damage to a model is refused, never sealed as if it were right."""
+    """A listed file as the update finds it. Damage to a model is refused, never sealed as right."""
     try:
         return earlier.read_bytes(path)
     except VolcastError:

@@ -1,0 +1,85 @@
+"""`volcast predict`: today's forecast for one asset or a watchlist."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from volcast.cli import options
+from volcast.cli.console import note, print_json, printable, with_progress
+from volcast.cli.options import OutputFormat, Runtime
+from volcast.errors import VolcastError
+
+if TYPE_CHECKING:
+    from volcast.forecast.watchlist import Outcome
+
+EXIT_SOME_FAILED = 3
+
+AsOf = Annotated[
+    str | None,
+    typer.Option("--as-of", metavar="DATE", help="Forecast from this day (YYYY-MM-DD), with no later bars."),
+]
+MaxAge = Annotated[
+    int | None,
+    typer.Option("--max-age", metavar="DAYS", min=0, help="Fail an asset whose last bar is older than this."),
+]
+
+
+def _print_notes(outcomes: Sequence["Outcome"]) -> None:
+    for outcome in outcomes:
+        forecast = outcome.forecast
+        label = f"{outcome.ticker}: " if len(outcomes) > 1 else ""
+        for text in (*(forecast.notes if forecast else ()), outcome.message):
+            if text:
+                note(printable(f"{'Note' if forecast else 'Error'}: {label}{text}"))
+
+
+def predict(
+    files: options.Files = None,
+    tickers: options.Tickers = None,
+    sample: options.Sample = False,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    as_of: AsOf = None,
+    vix: options.Vix = None,
+    max_age: MaxAge = None,
+    output: options.Format = OutputFormat.TABLE,
+    release: options.ReleaseSource = None,
+    runtime: options.RuntimeChoice = Runtime.ONNX,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    splits: options.Splits = None,
+    real_moves: options.RealMoves = None,
+) -> None:
+    """Forecast volatility and risk for one asset or a watchlist.
+
+    Exit status: 0 if every asset has a forecast, 3 if only some do, 1 if none does, 2 for a wrong option.
+    """
+    from volcast.cli.forecast_text import print_csv, print_watchlist
+    from volcast.forecast import load, parse_day
+    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.watchlist import Outcome, Watchlist
+
+    sources = find_sources(files, tickers, sample)
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves)
+    day = None if as_of is None else parse_day(as_of).date()
+    forecaster = load(release, model, seed, runtime.value)
+    watchlist = Watchlist(forecaster, vix_for(forecaster, vix, files, sample), day, max_age, reading)
+    batches = with_progress(watchlist.run(sources), len(sources), "Forecasting")
+    outcomes = [outcome for batch in batches for outcome in batch]
+    unmatched = unmatched_tickers(sources, [outcome.ticker for outcome in outcomes])
+    outcomes += [Outcome(ticker, "--ticker", "error", message=str(error)) for ticker, error in unmatched]
+
+    failures = sum(outcome.forecast is None for outcome in outcomes)
+    if failures == len(outcomes) == 1:
+        raise VolcastError(outcomes[0].message)
+    if vix is not None and watchlist.vix is None:
+        note(f"Note: The model {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+    _print_notes(outcomes)
+    if output == OutputFormat.JSON:
+        print_json([outcome.to_dict() for outcome in outcomes])
+    else:
+        (print_csv if output == OutputFormat.CSV else print_watchlist)(outcomes, forecaster)
+    if failures:
+        raise typer.Exit(EXIT_SOME_FAILED if failures < len(outcomes) else 1)
