@@ -1,0 +1,149 @@
+"""All that a walk-forward run found. The terminal, the JSON and the report draw from this alone.
+
+Arrays marked (dates,) have a row for each of `WalkforwardResult.dates`.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from volcast.evaluation.bootstrap import Interval
+from volcast.evaluation.permutation import PermutationTest
+from volcast.studies.walkforward.options import Options
+
+FORMAT_VERSION = 1
+NETWORK, MIXTURE, TRUTH = "network", "mixture", "truth"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of the table of scores. `style` is a format specification."""
+
+    key: str
+    label: str
+    style: str = ".4f"
+
+    def show(self, value: float) -> str:
+        return format(value, self.style) if math.isfinite(value) else "n/a"
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One forecaster's forecasts and losses, both (dates,), and its scores by `Metric.key`."""
+
+    label: str
+    kind: Literal["network", "baseline", "truth"]
+    forecast: np.ndarray
+    losses: np.ndarray
+    scores: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """One refit. Periods are the first and last anchor's dates.
+
+    Attributes:
+        train_loss, validation_loss: The network's training objective after each epoch, from epoch 1.
+        losses: Each contender's mean loss on the fold's scored dates; NaN if it has none.
+        estimates: The baselines' fitted numbers, such as `garch_persistence`.
+        collapsed: Whether the network's output no longer depends on its input.
+    """
+
+    train: tuple[pd.Timestamp, pd.Timestamp]
+    validation: tuple[pd.Timestamp, pd.Timestamp]
+    test: tuple[pd.Timestamp, pd.Timestamp]
+    test_dates: int
+    best_epoch: int
+    train_loss: tuple[float, ...]
+    validation_loss: tuple[float, ...]
+    losses: Mapping[str, float]
+    estimates: Mapping[str, float]
+    collapsed: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The mean loss of `contender` minus that of `rival`, with its 95% block-bootstrap interval.
+
+    `finding` is "failed" if the contender collapsed, whatever its loss. `summary` says it in a sentence.
+    """
+
+    contender: str
+    rival: str
+    difference: Interval
+    finding: Literal["better", "worse", "no clear difference", "failed"]
+    summary: str
+
+
+@dataclass(frozen=True)
+class RegimeLosses:
+    """Each contender's mean loss on the dates when a regime was the likeliest; NaN if it never was."""
+
+    label: str
+    dates: int
+    losses: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class WalkforwardResult:
+    """A finished run.
+
+    Attributes:
+        series: The data's name. It may come from a user's file, so it is text, never markup.
+        options: As run, with every default filled in.
+        contenders: "network", then "mixture" with `--regimes`, the baselines, and "truth" on a simulation.
+        verdict: The network against the baseline with the least loss.
+        comparisons: The mixture against the network and the best baseline, and each network against the truth.
+        attention: (heads, lookback) A Transformer's mean attention from the last bar, oldest bar first.
+        regime_probabilities: (dates, regimes) Filtered, calmest first, from each fold's own model.
+        true_parameters: On a simulation, the true values of the folds' `estimates`.
+        learned: Lines of text about what the last fold's network learned.
+    """
+
+    series: str
+    options: Options
+    channels: tuple[str, ...]
+    parameters: int
+    outcome_label: str
+    loss_label: str
+    metrics: tuple[Metric, ...]
+    dates: pd.DatetimeIndex
+    outcome: np.ndarray
+    contenders: Mapping[str, Contender]
+    folds: tuple[FoldResult, ...]
+    verdict: Comparison
+    comparisons: tuple[Comparison, ...]
+    permutation: PermutationTest
+    attention: np.ndarray | None
+    regime_probabilities: np.ndarray
+    regimes: tuple[RegimeLosses, ...]
+    true_parameters: Mapping[str, float]
+    learned: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field as strict JSON: ISO dates, and null for what is undefined."""
+        return {"format_version": FORMAT_VERSION, **_plain(self)}
+
+
+def show_time(time: pd.Timestamp) -> str:
+    """ISO 8601, without the time of day for a daily bar."""
+    return time.isoformat().removesuffix("T00:00:00")
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple | pd.Index):
+        return [_plain(item) for item in value]
+    if isinstance(value, pd.Timestamp):
+        return show_time(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,61 @@
+"""The folds of a walk-forward run: who trains on what, and which dates each fit predicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from volcast.errors import VolcastError
+
+VALIDATION_SHARE = 0.15
+FEWEST_TRAINING_ANCHORS = 100
+FEWEST_TEST_ANCHORS = 60
+MOST_FOLDS = 1000
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One refit: the training slice is bars `start` to `stop` (exclusive), and the test anchors follow it.
+
+    Every `train` outcome ends before the first `validation` anchor, and every one of those before `stop`.
+
+    Attributes:
+        known: All anchors whose outcomes lie in the slice, which is what a baseline may learn from.
+    """
+
+    start: int
+    stop: int
+    known: np.ndarray
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def plan_folds(usable: np.ndarray, horizon: int, window: int, step: int, rolling: bool) -> list[Fold]:
+    """A fold for each `step` bars from bar `window` on. Each usable anchor there is tested exactly once."""
+    anchors = np.flatnonzero(usable)
+    tested = anchors[anchors >= window]
+    if len(tested) < FEWEST_TEST_ANCHORS:
+        raise VolcastError(
+            f"Only {len(tested)} of the {len(usable):,} bars can be tested after a training window of "
+            f"{window:,}, and {FEWEST_TEST_ANCHORS} are needed. Give more bars, or a smaller --window."
+        )
+    blocks, firsts = np.unique((tested - window) // step, return_index=True)
+    if len(blocks) > MOST_FOLDS:
+        raise VolcastError(
+            f"A step of {step:,} makes {len(blocks):,} folds, and the limit is {MOST_FOLDS:,}. Raise --step."
+        )
+    folds = []
+    for block, test in zip(blocks.tolist(), np.split(tested, firsts[1:]), strict=True):
+        stop = window + block * step
+        start = stop - window if rolling else 0
+        known = anchors[(anchors >= start) & (anchors + horizon < stop)]
+        validation = known[int(len(known) * (1 - VALIDATION_SHARE)) :]
+        train = known[known + horizon < validation.min(initial=stop)]
+        if len(train) < FEWEST_TRAINING_ANCHORS:
+            raise VolcastError(
+                f"Bars {start + 1:,} to {stop:,} leave {len(train)} whole windows to train on, and "
+                f"{FEWEST_TRAINING_ANCHORS} are needed. Raise --window, shorten --lookback or --horizon, "
+                "or check that every input covers those bars."
+            )
+        folds.append(Fold(start, stop, known, train, validation, test))
+    return folds
