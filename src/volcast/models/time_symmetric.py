@@ -42,6 +42,8 @@ def _stream(name: str, layers: SeededLayers, units: int, degrees: tuple[int, int
 def _attention(states: list[Tensor], layers: SeededLayers) -> Tensor:
     """Multi-head attention: the query comes from all states together, and each gives a key and a value."""
     units = states[0].shape[-1]
+    if len(states) == 1:
+        return layers.dense(units)(states[0])  # A lone key gets all the attention, which leaves its value.
     width = units // ATTENTION_HEADS
 
     def by_head(state: Tensor) -> Tensor:
