@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from volcast.baselines.scaling import RISK_STATISTICS, VOLATILITY_STATISTICS, apply_scales, fit_scales
+from volcast.baselines.scaling import apply_scales, fit_scales
 from volcast.baselines.table import BASELINES, Coefficients, Sample
 from volcast.data.asset import Asset
-from volcast.features.targets import future_log_return
+from volcast.features.targets import RISK_STATISTICS, VOLATILITY_STATISTICS, future_log_return
 
 FEWEST_TRAINING_ROWS = 40
 STATISTICS = ("unscaled", *VOLATILITY_STATISTICS, *RISK_STATISTICS)

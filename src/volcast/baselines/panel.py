@@ -40,7 +40,7 @@ class PanelBaselines:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "PanelBaselines":
-        """From a document that has passed `baseline_coefficients.schema.json`."""
+        """From a document that has passed `baselines_coefficients.schema.json`."""
         fitted = {
             name: FittedBaseline(
                 name,

@@ -4,10 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from volcast.features.targets import QUANTILES, RISK_LEVELS
-
-VOLATILITY_STATISTICS = (*QUANTILES, "rms")
-RISK_STATISTICS = tuple(f"{kind}{name}" for name in RISK_LEVELS for kind in ("var", "es"))
+from volcast.features.targets import QUANTILES, RISK_LEVELS, RISK_STATISTICS, VOLATILITY_STATISTICS
 
 
 def fit_scales(forecast: np.ndarray, outcome: np.ndarray, daily_return: np.ndarray) -> dict[str, float]:

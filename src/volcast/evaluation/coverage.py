@@ -28,6 +28,11 @@ class Shortfall:
     mean_loss: float
     mean_forecast: float
 
+    @property
+    def ratio(self) -> float:
+        """Above 1, the losses were worse than forecast."""
+        return self.mean_loss / self.mean_forecast if self.mean_forecast else np.nan
+
 
 def _log_likelihood(breaches: np.ndarray, rate: float | None = None) -> float:
     """Of independent breaches at `rate`, or else at their own rate."""

@@ -1,0 +1,133 @@
+"""`volcast backtest`: does the frozen model work on my asset?"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from volcast.cli import options
+from volcast.cli.console import note, print_json, printable, with_progress
+from volcast.cli.options import OutputFormat
+from volcast.cli.predict import EXIT_SOME_FAILED
+from volcast.errors import VolcastError
+
+if TYPE_CHECKING:
+    from volcast.backtest.run import Backtest
+
+Horizon = Annotated[
+    int, typer.Option("--horizon", metavar="DAYS", help="The horizon to judge: 1, 5, 10 or 21.")
+]
+Start = Annotated[str | None, typer.Option("--start", metavar="DATE", help="The first anchor (YYYY-MM-DD).")]
+End = Annotated[str | None, typer.Option("--end", metavar="DATE", help="The last anchor (YYYY-MM-DD).")]
+InSample = Annotated[
+    bool, typer.Option("--in-sample", help="Also score dates that the model was trained on, marked as such.")
+]
+Forecasts = Annotated[
+    Path | None,
+    typer.Option(
+        "--forecasts", "-o", metavar="FILE", dir_okay=False, help="Write every forecast to this CSV."
+    ),
+]
+BootstrapSeed = Annotated[
+    int, typer.Option("--bootstrap-seed", metavar="N", min=0, help="Seeds the intervals' resampling.")
+]
+
+
+def _check_destination(destination: Path, inputs: Sequence[str | Path]) -> None:
+    """Refuse, before any work, to replace a file that is being read."""
+    if destination.exists() and any(Path(path).exists() and destination.samefile(path) for path in inputs):
+        raise VolcastError(f"{destination} is one of the files being read. Give --forecasts another name.")
+
+
+def backtest(
+    files: options.Files = None,
+    tickers: options.Tickers = None,
+    sample: options.Sample = False,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    horizon: Horizon = 5,
+    start: Start = None,
+    end: End = None,
+    in_sample: InSample = False,
+    vix: options.Vix = None,
+    forecasts: Forecasts = None,
+    output: options.Format = OutputFormat.TABLE,
+    bootstrap_seed: BootstrapSeed = 42,
+    release: options.ReleaseSource = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    splits: options.Splits = None,
+    real_moves: options.RealMoves = None,
+) -> None:
+    """Score the model on your bars against persistence, EWMA, GARCH, GJR and range HAR.
+
+    Only dates after the model's training cutoff count, unless you add --in-sample. --format csv prints every
+    forecast. Exit status: 0 if every asset has a verdict, 3 if only some do, 1 if none does.
+    """
+    from volcast.backtest.run import Settings, run_backtest
+    from volcast.cli.backtest_text import forecasts_csv, print_backtests
+    from volcast.files import write_whole
+    from volcast.forecast import load, parse_day
+    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+
+    sources = find_sources(files, tickers, sample)
+    if forecasts is not None:
+        read = [source.location for source in sources if source.kind == "file"]
+        _check_destination(forecasts, [*read, *([vix] if vix else [])])
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves)
+    first, last = (None if day is None else parse_day(day) for day in (start, end))
+    forecaster = load(release, model, seed)
+    settings = Settings(horizon, first, last, in_sample, bootstrap_seed)
+    settings.check(forecaster)
+    closes = vix_for(forecaster, vix, files, sample)
+
+    results: list[tuple[str, Backtest | VolcastError]] = []
+    for source in with_progress(sources, len(sources), "Backtesting"):
+        for name, asset in source.read(reading):
+            try:
+                result = (
+                    asset
+                    if isinstance(asset, VolcastError)
+                    else run_backtest(forecaster, asset, settings, closes)
+                )
+            except VolcastError as error:
+                result = error
+            results.append((name, result))
+    results += unmatched_tickers(sources, [name for name, _ in results])
+
+    finished = [result for _, result in results if not isinstance(result, VolcastError)]
+    if len(results) == 1 and isinstance(results[0][1], VolcastError):
+        raise results[0][1]
+    if forecasts is not None and finished:
+        write_whole(forecasts, forecasts_csv(finished))
+    if vix is not None and closes is None:
+        note(f"Note: The model {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+    _print_notes(results)
+    if not finished:
+        raise typer.Exit(1)
+    if output == OutputFormat.JSON:
+        print_json([_as_json(name, result) for name, result in results])
+    elif output == OutputFormat.CSV:
+        print(forecasts_csv(finished), end="")
+    else:
+        print_backtests(finished)
+    if len(finished) < len(results):
+        raise typer.Exit(EXIT_SOME_FAILED)
+
+
+def _print_notes(results: Sequence[tuple[str, "Backtest | VolcastError"]]) -> None:
+    for name, result in results:
+        label = f"{name}: " if len(results) > 1 else ""
+        if isinstance(result, VolcastError):
+            note(printable(f"Error: {label}{result}"))
+        else:
+            for text in result.notes:
+                note(printable(f"Note: {label}{text}"))
+
+
+def _as_json(name: str, result: "Backtest | VolcastError") -> dict[str, object]:
+    if isinstance(result, VolcastError):
+        return {"ticker": name, "status": "error", "message": str(result)}
+    return {"ticker": name, "status": "ok"} | result.to_dict()
