@@ -1,8 +1,6 @@
 """`python -m volcast` is the `volcast` command."""
 
-import sys
-
-from volcast.cli import main
+from volcast.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 _EXTRA_MODULES = {
-    "train": ("keras", "jax", "tensorflow", "tf2onnx", "pydantic", "distributed", "pywt", "hmmlearn"),
+    "train": ("keras", "jax", "tensorflow", "tf2onnx", "pydantic", "distributed"),
     "dashboard": ("streamlit",),
 }
 

@@ -1,17 +1,10 @@
 """The `volcast` command: arguments in, text out."""
 
-import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Annotated
+from typing import NoReturn
 
-import typer
-
-import volcast
-from volcast.cli.console import note
-from volcast.errors import VolcastError
+from volcast.cli.process import EXIT_CLOSED_PIPE, exit_status, run_script
 
 # Each is a module here, with a function of the same name or a Typer `app`.
 COMMANDS = (
@@ -27,62 +20,26 @@ COMMANDS = (
     "walkforward",
     "publish",
 )
-EXIT_CLOSED_PIPE = 141
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"volcast {volcast.__version__}")
-        raise typer.Exit
+def _run(arguments: Sequence[str]) -> int:
+    from volcast.cli.app import build_app
 
-
-def _volcast(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    """Volatility forecasts from daily price bars. Start with: volcast predict --sample"""
-
-
-def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
-    app.callback()(_volcast)
-    for name in commands:
-        if find_spec(f"{__name__}.{name}") is None:
-            continue
-        module = import_module(f"{__name__}.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(getattr(module, name))
-    return app
-
-
-def _run(arguments: list[str]) -> int:
     # Only the command that was asked for is imported.
     chosen = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
-        build_app(chosen)(arguments, prog_name="volcast")
+        build_app(chosen)(list(arguments), prog_name="volcast")
     except SystemExit as stop:
-        return int(stop.code or 0)
-    except VolcastError as error:
-        note(f"Error: {error}")
-        return 1
+        # Typer reports a closed pipe as a plain failure.
+        return EXIT_CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     return 0
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    try:
-        status = _run(list(sys.argv[1:] if arguments is None else arguments))
-        sys.stdout.flush()
-    except OSError as error:
-        # Python flushes standard output again on exit, which would fail in the same way.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return EXIT_CLOSED_PIPE
-        note(f"Error: Cannot use {error.filename or 'the output'}: {error.strerror or error}.")
-        return 1
-    return status
+def main(arguments: Sequence[str]) -> int:
+    """Run one command in this process, and return its exit status."""
+    return exit_status(lambda: _run(arguments))
+
+
+def script() -> NoReturn:
+    """The `volcast` executable."""
+    run_script(lambda: _run(sys.argv[1:]), forecasts=sys.argv[1:2] == ["predict"])

@@ -3,7 +3,10 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from volcast.forecast import Forecast
 
 Item = TypeVar("Item")
 
@@ -20,6 +23,16 @@ def note(message: str) -> None:
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_forecast(forecast: "Forecast", as_of: str | None = None) -> None:
+    """One forecast as a JSON object, with its notes on standard error."""
+    from volcast.forecast import parse_day
+
+    warning = forecast.stale_warning(None if as_of is None else parse_day(as_of).date())
+    for text in filter(None, (*forecast.notes, warning)):
+        note(printable(f"Note: {text}"))
+    print_json(forecast.to_dict())
 
 
 def print_table(

@@ -4,7 +4,6 @@ import datetime
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,7 +106,7 @@ class Forecaster:
         ticker: str | None = None,
         options: ReadOptions = DEFAULT_OPTIONS,
     ) -> pd.DataFrame:
-        """A row per as-of date, and a column per statistic: median, and rms, q05 ... es99 if the model has them.
+        """A row per as-of date: median, and rms, q05 ... q95 and var95 ... es99 if the model has them.
 
         Each row uses bars up to its date only. Dates whose deciding bars are too few or faulty have no row.
         """
@@ -130,7 +129,7 @@ class Forecaster:
         return history
 
     def outputs(self, asset: Asset, vix: pd.Series | None = None, start: Day | None = None) -> pd.DataFrame:
-        """Every STATISTIC_HORIZON column for each bar dated `start` or later; NaN where there is no forecast."""
+        """Every STATISTIC_HORIZON column for each bar from `start` on; NaN where there is no forecast."""
         first = 0 if start is None else int(asset.dates.searchsorted(parse_day(start)))
         rows = self._run(asset, checked_vix(vix, self.entry), first)
         return pd.DataFrame(rows, index=asset.dates[first:], columns=list(self.entry.outputs))

@@ -31,7 +31,7 @@ def _stored(release: Release, entry: ModelEntry) -> tuple[list[np.ndarray], dict
 def prediction_gap(
     release: Release, path: str, runtime: str, inputs: Sequence[np.ndarray], expected: np.ndarray
 ) -> float:
-    """The largest difference of the network at `path` from `expected`. Raises if it is beyond the tolerance."""
+    """The largest difference of the network at `path` from `expected`. Raises beyond the tolerance."""
     predicted = RUNTIMES[runtime](release, path)(inputs)
     gap = np.inf
     if predicted.shape == expected.shape and expected.size:

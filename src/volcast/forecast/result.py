@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 HEADLINE_HORIZON = 5
+# A weekend with a holiday on either side of it does not make data stale.
+STALE_AFTER_DAYS = 5
 
 
 def _percent(fraction: float) -> float:
@@ -23,7 +25,7 @@ class Forecast:
         days_per_year: 252, or 365 for a market that trades every day.
         in_sample: Whether training saw bars from after `as_of`.
         horizons: By horizon in trading days, each statistic that the model has: median, rms, q05 ... es99.
-        trailing_5d_percentile: The percentage of the asset's bars with a trailing volatility this low or lower.
+        trailing_5d_percentile: The percentage of the asset's bars whose trailing volatility was no higher.
         previous_median: The five-day median as of the bar before; None if that bar gives no forecast.
         notes: What the reader did to the data, and cautions about the model.
     """
@@ -55,6 +57,16 @@ class Forecast:
         """One standard deviation of the return over `horizon` days, as a fraction; None without an rms."""
         rms = self.horizons[horizon].get("rms")
         return None if rms is None else rms * math.sqrt(horizon / self.days_per_year)
+
+    def age_days(self, today: datetime.date | None = None) -> int:
+        """Calendar days since the last bar."""
+        return ((today or datetime.date.today()) - self.as_of).days
+
+    def stale_warning(self, today: datetime.date | None = None) -> str | None:
+        age = self.age_days(today)
+        if age <= STALE_AFTER_DAYS:
+            return None
+        return f"Stale data: the last bar, of {self.as_of}, is {age} days old."
 
     def _horizon_record(self, horizon: int) -> dict[str, float]:
         record = dict(self.horizons[horizon])

@@ -20,8 +20,6 @@ from volcast.forecast.result import Forecast
 from volcast.forecast.runtimes import usable_cores
 from volcast.forecast.sources import Source
 
-# A long weekend with a holiday on either side of it is not stale.
-STALE_AFTER_DAYS = 5
 _FILES_PER_WORKER = 8
 _MAX_WORKERS = 8
 
@@ -46,14 +44,6 @@ class Outcome:
         head = {"ticker": self.ticker, "status": self.status}
         tail = {"age_days": self.age_days, "message": self.message, "source": self.source}
         return head | (self.forecast.to_dict() if self.forecast else {}) | tail
-
-
-def staleness(forecast: Forecast, as_of: datetime.date | None = None) -> tuple[int, str | None]:
-    """The age of a forecast's last bar in calendar days, and a warning if that makes it stale."""
-    age = ((as_of or datetime.date.today()) - forecast.as_of).days
-    if age <= STALE_AFTER_DAYS:
-        return age, None
-    return age, f"Stale data: the last bar, of {forecast.as_of}, is {age} days old."
 
 
 @dataclass(frozen=True)
@@ -85,7 +75,7 @@ class Watchlist:
             forecast = self.forecaster.predict(asset, as_of=self.as_of, vix=self.vix)
         except VolcastError as error:
             return Outcome(name, where, "error", message=str(error))
-        age, warning = staleness(forecast, self.as_of)
+        age, warning = forecast.age_days(self.as_of), forecast.stale_warning(self.as_of)
         if self.max_age is not None and age > self.max_age:
             message = (
                 f"The last bar, of {forecast.as_of}, is {age} days old, and --max-age is {self.max_age}. "

@@ -1,4 +1,7 @@
-"""Where things lie in a release, and which files a release may hold."""
+"""Where things lie in a release, and which files a release may hold.
+
+The build reads this file before the package is installed, so it imports the standard library only.
+"""
 
 import re
 from pathlib import Path
@@ -10,6 +13,15 @@ FEATURE_SPEC = "config/feature_spec.json"
 FOLDERS = ("config", "checkpoints", "evaluation")
 # While an update swaps files in, those of the earlier release wait here under their hashes.
 PREVIOUS = ".volcast-previous"
+# What it takes, with the package's source, to install and use a published release. The wheel carries them.
+PROJECT_FILES = (
+    "pyproject.toml",
+    "hatch_build.py",
+    "requirements.txt",
+    "examples/predict_from_hub.py",
+    "examples/predict_from_ohlcv.py",
+    "examples/verify_artifacts.py",
+)
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.+-]*"
 _PLAIN_PATH = re.compile(rf"({_NAME}/)*{_NAME}|\.gitattributes")

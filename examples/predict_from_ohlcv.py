@@ -1,0 +1,48 @@
+"""Forecast five-day volatility from a file of daily bars, with the release beside this script.
+
+python examples/predict_from_ohlcv.py --csv spy.csv --seed 42
+"""
+
+import argparse
+from pathlib import Path
+
+import volcast
+from volcast.cli.console import print_forecast
+from volcast.cli.process import run_script
+
+# Not resolve(): in a Hub snapshot this script is a link that leads out of the release.
+RELEASE = Path(__file__).absolute().parent.parent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--csv", required=True, metavar="FILE", help="daily bars, or - for standard input")
+    parser.add_argument("--seed", type=int, help="one seed's checkpoint, in place of the ensemble")
+    parser.add_argument("--model", help="a model of the release, in place of its default")
+    parser.add_argument("--ticker", help="names the asset, or picks it from a file of several")
+    parser.add_argument("--as-of", metavar="DATE", help="forecast from this day, with no later bars")
+    parser.add_argument("--vix", metavar="FILE", help="VIX closes, for a model that reads them")
+    reading = parser.add_argument_group("for what a file leaves open")
+    reading.add_argument("--date-order", metavar="dmy|mdy|ymd")
+    reading.add_argument("--decimal", metavar=".|,")
+    reading.add_argument("--encoding", metavar="NAME")
+    reading.add_argument("--split", action="append", default=[], metavar="DATE=RATIO")
+    reading.add_argument("--real-move", action="append", default=[], metavar="DATE|all")
+    args = parser.parse_args()
+
+    options = volcast.ReadOptions.from_text(
+        date_order=args.date_order,
+        decimal=args.decimal,
+        encoding=args.encoding,
+        splits=args.split,
+        real_moves=args.real_move,
+    )
+    forecaster = volcast.load(RELEASE, model=args.model, seed=args.seed)
+    forecast = forecaster.predict(
+        args.csv, ticker=args.ticker, as_of=args.as_of, vix=args.vix, options=options
+    )
+    print_forecast(forecast, args.as_of)
+
+
+if __name__ == "__main__":
+    run_script(main, forecasts=True)

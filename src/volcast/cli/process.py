@@ -1,0 +1,59 @@
+"""How a volcast process starts and ends: one message for an error, and an exit status for every outcome."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from volcast.cli.console import note
+from volcast.errors import VolcastError
+
+EXIT_INTERRUPTED = 130
+EXIT_CLOSED_PIPE = 141
+
+
+def exit_status(job: Callable[[], int | None]) -> int:
+    """Run `job`, and turn what a user can cause into a message on standard error and a status."""
+    try:
+        status = job() or 0
+        sys.stdout.flush()
+    except VolcastError as error:
+        note(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        return EXIT_CLOSED_PIPE
+    except OSError as error:
+        note(f"Error: {error.filename or 'Input or output failed'}: {error.strerror or error}.")
+        return 1
+    return status
+
+
+def _trim_start_up() -> None:
+    """Most of one forecast's time goes to imports. These settings suit no process but a forecast's own."""
+    # pandas loads pyarrow wherever it is installed, and forecasting has no use for it.
+    sys.modules.setdefault("pyarrow", None)  # type: ignore[arg-type]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage.
+    gc.set_threshold(200_000)
+
+
+def run_script(job: Callable[[], int | None], *, forecasts: bool = False) -> NoReturn:
+    """Run `job` as the whole of this process. `forecasts` says that it does nothing but forecast."""
+    if forecasts:
+        _trim_start_up()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A ticker that this locale cannot write must not cost the forecast.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = exit_status(job)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again on exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if forecasts:
+        gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,114 @@
+"""Publish a release to the Hugging Face Hub: verify it, stage it from a list of allowed files, commit once."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from volcast.errors import VolcastError
+from volcast.files import write_whole
+from volcast.forecast.keras_archive import unpack_archive
+from volcast.release import CARD, CHECKSUMS, Release, bundled_root, check_release, open_release
+from volcast.release.hub import check_repo_id, upload
+from volcast.release.layout import PROJECT_FILES, is_release_file, package_folder
+from volcast.release.updating import write_checksums
+
+# Stands for the repository in the card's examples.
+REPO_PLACEHOLDER = "OWNER/NAME"
+
+_SOURCE_FILE = re.compile(
+    r"src/volcast/(?!_bundled/)(\w+/)*(\w[\w.-]*\.(py|html|css|js|j2|jinja|schema\.json)|py\.typed)", re.ASCII
+)
+_LICENCE_ID = re.compile(r"[a-z0-9][a-z0-9.+_-]{0,60}")
+_FRONT_MATTER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
+# Naming every kind of binary file here leaves the Hub no reason to add lines to a checksummed file.
+_GIT_ATTRIBUTES = "* -text\n" + "".join(
+    f"*.{suffix} filter=lfs diff=lfs merge=lfs -text\n" for suffix in ("h5", "joblib", "keras", "onnx", "png")
+)
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What was uploaded, or would be.
+
+    Attributes:
+        sizes: Each file's size in bytes, by its path in the repository.
+        commit: The commit that holds them; None for a dry run.
+    """
+
+    sizes: dict[str, int]
+    commit: str | None
+
+
+def _card(release: Release, repo_id: str, licence: str | None) -> str:
+    if not release.has(CARD):
+        raise VolcastError(f"The release in {release.root} has no {CARD}. Write it with `volcast card`.")
+    card = release.read_bytes(CARD).decode(errors="replace").replace(REPO_PLACEHOLDER, repo_id)
+    if licence is None:
+        return card
+    front = _FRONT_MATTER.match(card)
+    if front is None:
+        raise VolcastError(f"{CARD} has no front matter to hold the licence. Rebuild it with `volcast card`.")
+    others = re.sub(r"(?m)^license:.*\n", "", front[1])
+    return f"---\nlicense: {licence}\n{others}---\n{card[front.end() :]}"
+
+
+def _project_files() -> Iterator[tuple[str, bytes]]:
+    """This volcast's own source and examples. Code is never taken from the release being published."""
+    package = package_folder()
+    for file in sorted(package.rglob("*")):
+        path = f"src/volcast/{file.relative_to(package).as_posix()}"
+        if _SOURCE_FILE.fullmatch(path) and file.is_file():
+            yield path, file.read_bytes()
+    for path in PROJECT_FILES:
+        if not (bundled_root() / path).is_file():
+            raise VolcastError(f"{path} is missing from {bundled_root()}. Install volcast again.")
+        yield path, (bundled_root() / path).read_bytes()
+
+
+def stage(release: Release, folder: Path, repo_id: str, licence: str | None = None) -> Release:
+    """Write what a Hub repository holds into `folder`, all of it checksummed."""
+    check_release(release)
+    card = _card(release, repo_id, licence).encode()
+    ensemble = release.manifest.model().checkpoint(None).keras
+    files = {path: release.read_bytes(path) for path in release.checksums if is_release_file(path)}
+    files |= {CARD: card, "README.md": card, ".gitattributes": _GIT_ATTRIBUTES.encode()}
+    # Keras loads hf://ID from one unzipped model at the root.
+    files |= unpack_archive(ensemble, files[ensemble])
+    files |= dict(_project_files())
+    for path, content in files.items():
+        write_whole(folder / path, content)
+    return write_checksums(folder, list(files))
+
+
+def _is_ours(path: str) -> bool:
+    """Whether an earlier publication may have left `path`. The owner's other files are never deleted."""
+    return is_release_file(path) or _SOURCE_FILE.fullmatch(path) is not None
+
+
+def publish_release(
+    repo_id: str,
+    source: str | Path | Release | None = None,
+    *,
+    public: bool = False,
+    licence: str | None = None,
+    dry_run: bool = False,
+) -> Publication:
+    """Upload a release in one commit. The repository is private unless `public` comes with a licence."""
+    check_repo_id(repo_id)
+    if public and licence is None:
+        raise VolcastError(
+            "A public repository needs a licence, and it is yours to choose. Add --license ID, "
+            "with one of the Hub's identifiers, such as apache-2.0 or cc-by-nc-4.0."
+        )
+    if licence is not None and not _LICENCE_ID.fullmatch(licence):
+        raise VolcastError(f"{licence!r} is not a licence identifier. The Hub's look like apache-2.0 or mit.")
+    release = open_release(source)
+    with tempfile.TemporaryDirectory(prefix="volcast-publish-") as folder:
+        staged = stage(release, Path(folder), repo_id, licence)
+        files = {path: staged.root / path for path in sorted([*staged.checksums, CHECKSUMS])}
+        sizes = {path: file.stat().st_size for path, file in files.items()}
+        message = f"Publish {', '.join(release.manifest.models)}"
+        commit = None if dry_run else upload(repo_id, files, message, public=public, replaces=_is_ours)
+    return Publication(sizes, commit)
