@@ -36,7 +36,7 @@ class RegimeModel:
         return REGIME_LABELS[len(self.means)]
 
     def filter(self, returns: np.ndarray) -> np.ndarray:
-        """(bars, regimes) P(regime | this and earlier returns), from even odds. A NaN return tells nothing."""
+        """(bars, regimes) P(regime | this and earlier returns), from even odds. NaN tells nothing."""
         distance = (returns[:, None] - self.means) / self.deviations
         log_density = np.nan_to_num(-0.5 * distance**2 - np.log(self.deviations))
         densities = np.exp(log_density - log_density.max(axis=1, keepdims=True))
@@ -62,7 +62,9 @@ def fit_regimes(returns: np.ndarray, regimes: int = 2) -> RegimeModel:
             self.iter += 1
 
     if regimes not in REGIME_LABELS:
-        raise VolcastError(f"There can be {min(REGIME_LABELS)} to {max(REGIME_LABELS)} regimes, not {regimes}.")
+        raise VolcastError(
+            f"There can be {min(REGIME_LABELS)} to {max(REGIME_LABELS)} regimes, not {regimes}."
+        )
     known = returns[np.isfinite(returns)]
     if len(known) < FEWEST_RETURNS or np.ptp(known) == 0:
         raise VolcastError(
@@ -89,7 +91,9 @@ def fit_regimes(returns: np.ndarray, regimes: int = 2) -> RegimeModel:
     model.fit(known[:, None] / unit)
     deviations = unit * np.sqrt(model.covars_.ravel())
     order = np.argsort(deviations)
-    return RegimeModel(unit * model.means_[order, 0], deviations[order], model.transmat_[np.ix_(order, order)])
+    return RegimeModel(
+        unit * model.means_[order, 0], deviations[order], model.transmat_[np.ix_(order, order)]
+    )
 
 
 def regime_probabilities(

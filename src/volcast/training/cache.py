@@ -31,6 +31,7 @@ def code_fingerprint() -> str:
     sources = [
         *sorted(package.glob("models/*.py")),
         package / "training/fit.py",
+        package / "training/jobs.py",
         package / "features/targets.py",
     ]
     digest = hashlib.sha256(repr([version(name) for name in ("keras", "jax", "jaxlib")]).encode())
@@ -63,5 +64,5 @@ def recall(path: Path) -> FitResult | None:
         return FitResult(
             **{key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
         )
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
         return None

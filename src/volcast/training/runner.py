@@ -1,7 +1,10 @@
 """Run independent fits on local cores or on a Dask cluster, resuming from the cache."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import threading
+import warnings
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import AbstractContextManager, closing, contextmanager
 
 import joblib
 from rich.console import Console
@@ -13,37 +16,71 @@ from volcast.training import cache
 from volcast.training.jobs import FitJob, FitResult
 
 CONNECT_SECONDS = 10
+# The fits of one process share their compiled steps, and a Dask worker may have several threads.
+_ONE_FIT_AT_A_TIME = threading.Lock()
+
+_Finished = Generator[tuple[int, FitResult], None, None]
 
 
 def _run(position: int, job: FitJob, code: str) -> tuple[int, FitResult]:
-    from volcast.training.fit import fit
-
     if code != cache.code_fingerprint():
         raise VolcastError(
             "A worker has another volcast, Keras or jax than this process. Install the same on both."
         )
-    return position, fit(job)
+    with _ONE_FIT_AT_A_TIME:
+        from volcast.training.fit import fit
+
+        return position, fit(job)
 
 
 @contextmanager
-def _backend(scheduler: str | None, workers: int) -> Iterator[None]:
-    if scheduler is None:
-        with joblib.parallel_config(n_jobs=workers):
-            yield
-        return
-    from distributed import Client
+def _cluster(scheduler: str) -> Iterator[None]:
+    from distributed import Client, KilledWorker
 
+    unreachable = VolcastError(
+        f"No Dask scheduler with workers answers at {scheduler!r}. Check the address (tcp://HOST:PORT), "
+        "or leave out --scheduler to use this machine."
+    )
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
-        client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise VolcastError(
-            f"No Dask scheduler with workers answers at {scheduler!r}. Check the address (tcp://HOST:PORT), "
-            "or leave out --scheduler to use this machine."
-        ) from error
-    # joblib runs a single job in this process, so ask for at least two even from a one-thread cluster.
-    with client, joblib.parallel_config(backend="dask", n_jobs=max(2, sum(client.nthreads().values()))):
-        yield
+        raise unreachable from error
+    with client, warnings.catch_warnings():
+        try:
+            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        except OSError as error:
+            raise unreachable from error
+        # Data that is scattered, as Dask advises, dies with its worker. The scheduler can send a job again.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # joblib runs a single job in this process, so ask for at least two even from a one-thread cluster.
+        try:
+            with joblib.parallel_config(backend="dask", n_jobs=max(2, sum(client.nthreads().values()))):
+                yield
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise VolcastError(
+                f"The cluster at {scheduler!r} went away, or a fit killed every worker that tried it. Check "
+                "the workers' logs and memory, and run again: the finished fits are kept."
+            ) from error
+
+
+def _in_parallel(jobs: Mapping[int, FitJob], backend: AbstractContextManager) -> _Finished:
+    code = cache.code_fingerprint()
+    with backend:
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
+        yield from parallel(joblib.delayed(_run)(position, job, code) for position, job in jobs.items())
+
+
+def _on_this_machine(jobs: Mapping[int, FitJob]) -> _Finished:
+    """Whenever a worker dies, as it does for want of memory, the unfinished fits run again on one fewer."""
+    unfinished = dict(jobs)
+    workers = min(joblib.cpu_count(), len(jobs))
+    while unfinished:
+        try:
+            for position, result in _in_parallel(dict(unfinished), joblib.parallel_config(n_jobs=workers)):
+                del unfinished[position]
+                yield position, result
+        except BrokenExecutor:
+            workers -= 1  # One worker is this process itself, which cannot raise this.
 
 
 def run_fits(jobs: Sequence[FitJob], label: str = "Fitting", scheduler: str | None = None) -> list[FitResult]:
@@ -54,19 +91,26 @@ def run_fits(jobs: Sequence[FitJob], label: str = "Fitting", scheduler: str | No
     """
     paths = [cache.cache_path(job) for job in jobs]
     results = {position: result for position, path in enumerate(paths) if (result := cache.recall(path))}
-    pending = [position for position in range(len(jobs)) if position not in results]
+    pending = {position: job for position, job in enumerate(jobs) if position not in results}
     if pending:
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        bar = Progress(*columns, console=console, disable=not console.is_terminal)
-        with bar, _backend(scheduler, joblib.cpu_count() if len(pending) > 1 else 1):
+        finished = (
+            _on_this_machine(pending) if scheduler is None else _in_parallel(pending, _cluster(scheduler))
+        )
+        caching = True
+        with Progress(*columns, console=console, disable=not console.is_terminal) as bar, closing(finished):
             task = bar.add_task(escape(label), total=len(jobs), completed=len(results))
-            parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-            code = cache.code_fingerprint()
-            for position, result in parallel(
-                joblib.delayed(_run)(index, jobs[index], code) for index in pending
-            ):
-                cache.store(paths[position], result)
+            for position, result in finished:
                 results[position] = result
                 bar.advance(task)
+                try:
+                    cache.store(paths[position], result)
+                except VolcastError as error:
+                    if caching:
+                        advice = (
+                            "This run cannot be resumed. Set VOLCAST_CACHE to a folder that can be written."
+                        )
+                        console.out(f"{error} {advice}", highlight=False)
+                    caching = False
     return [results[position] for position in range(len(jobs))]

@@ -20,10 +20,13 @@ def mean_attention(jobs: Sequence[FitJob], results: Sequence[FitResult]) -> np.n
 
     model = build(jobs[0].network, jobs[0].shapes, jobs[0].seed)
     layer = model.get_layer(ATTENTION_LAYER)
-    probe = keras.Model(model.inputs[0], layer(*layer.input, return_attention_scores=True)[1])
+    # Keras lets a layer have only one number of outputs, so a twin gives the scores.
+    twin = type(layer).from_config(layer.get_config())
+    probe = keras.Model(model.inputs[0], twin(*layer.input, return_attention_scores=True)[1])
     scores = []
     for job, result in zip(jobs, results, strict=True):
         model.set_weights(result.weights)
+        twin.set_weights(layer.get_weights())
         (windows,) = job.predict[-1]
         for start in range(0, len(windows), _BLOCK_ROWS):
             block = windows[start : start + _BLOCK_ROWS]

@@ -95,9 +95,10 @@ class WalkforwardResult:
     Attributes:
         series: The data's name. It may come from a user's file, so it is text, never markup.
         options: As run, with every default filled in.
-        contenders: "network", then "mixture" with `--regimes`, the baselines, and "truth" on a simulation.
+        contenders: "network", "mixture" with `--regimes`, any other networks that the task asks for, the
+            baselines, and "truth" on a simulation.
         verdict: The network against the baseline with the least loss.
-        comparisons: The mixture against the network and the best baseline, and each network against the truth.
+        comparisons: The other pairs: among the networks, and against the truth.
         attention: (heads, lookback) A Transformer's mean attention from the last bar, oldest bar first.
         regime_probabilities: (dates, regimes) Filtered, calmest first, from each fold's own model.
         true_parameters: On a simulation, the true values of the folds' `estimates`.
@@ -127,7 +128,7 @@ class WalkforwardResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field as strict JSON: ISO dates, and null for what is undefined."""
-        return {"format_version": FORMAT_VERSION, **_plain(self)}
+        return {"format_version": FORMAT_VERSION, **plain(self)}
 
 
 def show_time(time: pd.Timestamp) -> str:
@@ -135,15 +136,16 @@ def show_time(time: pd.Timestamp) -> str:
     return time.isoformat().removesuffix("T00:00:00")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Dataclasses, arrays and times as the values that JSON has."""
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+        return plain(value.tolist())
     if isinstance(value, list | tuple | pd.Index):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, pd.Timestamp):
         return show_time(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -30,6 +30,20 @@ class Fold:
     test: np.ndarray
 
 
+def fold_at(anchors: np.ndarray, horizon: int, start: int, stop: int, test: np.ndarray) -> Fold:
+    """The fold that learns from those of `anchors` whose outcomes lie in bars `start` to `stop`."""
+    known = anchors[(anchors >= start) & (anchors + horizon < stop)]
+    validation = known[int(len(known) * (1 - VALIDATION_SHARE)) :]
+    train = known[known + horizon < validation.min(initial=stop)]
+    if len(train) < FEWEST_TRAINING_ANCHORS:
+        raise VolcastError(
+            f"Bars {start + 1:,} to {stop:,} leave {len(train)} whole windows to train on, and "
+            f"{FEWEST_TRAINING_ANCHORS} are needed. Raise --window, shorten --lookback or --horizon, "
+            "or check that every input covers those bars."
+        )
+    return Fold(start, stop, known, train, validation, test)
+
+
 def plan_folds(usable: np.ndarray, horizon: int, window: int, step: int, rolling: bool) -> list[Fold]:
     """A fold for each `step` bars from bar `window` on. Each usable anchor there is tested exactly once."""
     anchors = np.flatnonzero(usable)
@@ -44,18 +58,8 @@ def plan_folds(usable: np.ndarray, horizon: int, window: int, step: int, rolling
         raise VolcastError(
             f"A step of {step:,} makes {len(blocks):,} folds, and the limit is {MOST_FOLDS:,}. Raise --step."
         )
-    folds = []
-    for block, test in zip(blocks.tolist(), np.split(tested, firsts[1:]), strict=True):
-        stop = window + block * step
-        start = stop - window if rolling else 0
-        known = anchors[(anchors >= start) & (anchors + horizon < stop)]
-        validation = known[int(len(known) * (1 - VALIDATION_SHARE)) :]
-        train = known[known + horizon < validation.min(initial=stop)]
-        if len(train) < FEWEST_TRAINING_ANCHORS:
-            raise VolcastError(
-                f"Bars {start + 1:,} to {stop:,} leave {len(train)} whole windows to train on, and "
-                f"{FEWEST_TRAINING_ANCHORS} are needed. Raise --window, shorten --lookback or --horizon, "
-                "or check that every input covers those bars."
-            )
-        folds.append(Fold(start, stop, known, train, validation, test))
-    return folds
+    stops = (window + blocks * step).tolist()
+    return [
+        fold_at(anchors, horizon, stop - window if rolling else 0, stop, test)
+        for stop, test in zip(stops, np.split(tested, firsts[1:]), strict=True)
+    ]

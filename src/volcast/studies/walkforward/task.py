@@ -63,7 +63,7 @@ class Problem:
         usable: (bars,) True where the past window is whole and the outcome is known.
         past: From anchors to unscaled windows (anchors, lookback, channels) that end at the anchor.
         future: From anchors to the same channels (anchors, horizon, channels) after it, NaN where unknown.
-            Only training targets may hold them.
+            Only training rows may hold them.
         outcome: (bars,) What each anchor's forecast is scored against.
         returns: (bars,) Log returns into each bar, NaN where unknown. Regimes are found in them.
         target: From the anchors that the network trains on, to what it learns.
@@ -106,6 +106,7 @@ class Task:
         prepare: From that data and the options, whose horizon and loss are filled in, to the problem.
         settings: How networks are fitted. Its loss and epochs are the defaults of those options.
         other_losses: Further entries of LOSSES that `--loss` may name.
+        rival_models: Entries of LEARNERS that are fitted on the same folds, for comparison.
         activation: The network's last activation.
         horizon, step: Defaults. Without a step, all test bars make one fold.
         training_share: The share of the bars before the first test date, by default.
@@ -119,6 +120,7 @@ class Task:
     metrics: tuple[Metric, ...]
     settings: FitSettings
     other_losses: tuple[str, ...] = ()
+    rival_models: tuple[str, ...] = ()
     activation: str = "linear"
     horizon: int = 5
     step: int | None = 252

@@ -1,0 +1,101 @@
+"""`volcast walkforward`: is a network any better than the textbook forecast on this series?"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volcast.cli.console import note, print_json
+from volcast.cli.options import DateOrder, Decimal, Encoding, RealMoves, Sample, Splits, read_options
+from volcast.errors import VolcastError
+
+
+class ResultFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def _option(metavar: str, description: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=description)
+
+
+def walkforward(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="Bars. Without any, a seeded GARCH simulation.")
+    ] = None,
+    task: Annotated[str, _option("vol|direction", "What to forecast.")] = "vol",
+    model: Annotated[str, _option("gru|lstm|transformer", "The architecture.")] = "gru",
+    mode: Annotated[
+        str, _option("expanding|rolling", "Train on all earlier bars, or the last --window.")
+    ] = "expanding",
+    lookback: Annotated[int, _option("N", "Bars that the network reads.")] = 20,
+    horizon: Annotated[int | None, _option("N", "Bars ahead. Default: 5, or 1 for direction.")] = None,
+    step: Annotated[int | None, _option("N", "Bars between refits. Default: 252.")] = None,
+    window: Annotated[int | None, _option("N", "Bars before the first test date. Default: half.")] = None,
+    epochs: Annotated[int | None, _option("N", "The most epochs of a fit. Default: 30.")] = None,
+    seed: Annotated[int, _option("N", "Seeds the networks, the intervals and the simulation.")] = 0,
+    loss: Annotated[str | None, _option("NAME", "A training loss, where the task has several.")] = None,
+    regimes: Annotated[int | None, _option("K", "Also mix a specialist for each of K regimes.")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="rsi|vix|slope", help="A further input. Repeatable."),
+    ] = None,
+    vix: Annotated[Path | None, _option("FILE", "VIX closes, to use as an input.")] = None,
+    slope: Annotated[Path | None, _option("FILE", "The yield-curve slope, to use as an input.")] = None,
+    ticker: Annotated[
+        str | None, _option("T", "Names or picks the file's asset. Without a file, downloads.")
+    ] = None,
+    sample: Sample = False,
+    until: Annotated[str | None, _option("YYYY-MM-DD", "Ignore later bars.")] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Fit on this Dask cluster, not on local cores.")
+    ] = None,
+    output: Annotated[
+        ResultFormat, typer.Option("--format", help="How to print the result.")
+    ] = ResultFormat.TABLE,
+    report: Annotated[Path | None, _option("FILE.html", "Also write the diagnostics as a page.")] = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    splits: Splits = None,
+    real_moves: RealMoves = None,
+) -> None:
+    """Refit a network as time passes, and test it against the textbook forecasts."""
+    from volcast.studies.walkforward.options import Options, Source
+
+    given = [name for name, path in (("vix", vix), ("slope", slope)) if path is not None]
+    options = Options(
+        task=task,
+        model=model,
+        mode=mode,
+        lookback=lookback,
+        horizon=horizon,
+        step=step,
+        window=window,
+        epochs=epochs,
+        seed=seed,
+        inputs=tuple(dict.fromkeys([*(inputs or ()), *given])),
+        regimes=regimes,
+        loss=loss,
+    )
+    reading = read_options(date_order, decimal, encoding, splits, real_moves)
+    if report is not None and report.suffix.lower() not in {".html", ".htm"}:
+        raise VolcastError(f"--report writes a web page, so {report} should end in .html.")
+
+    from volcast.cli.walkforward_text import print_result
+    from volcast.studies.walkforward.run import walk_forward
+
+    result = walk_forward(Source(file, ticker, sample, vix, slope, until, reading), options, scheduler)
+    for message in result.notes:
+        note(message)
+    if report is not None:
+        from volcast.files import write_whole
+        from volcast.report.walkforward import walkforward_page
+
+        write_whole(report, walkforward_page(result))
+        note(f"Wrote {report}")
+    if output is ResultFormat.JSON:
+        print_json(result.to_dict())
+    else:
+        print_result(result)

@@ -1,0 +1,9 @@
+"""The table of tasks."""
+
+from volcast.studies.walkforward.direction import DIRECTION
+from volcast.studies.walkforward.volatility import VOLATILITY
+
+TASKS = {
+    "vol": VOLATILITY,
+    "direction": DIRECTION,
+}

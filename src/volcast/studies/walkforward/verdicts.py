@@ -1,0 +1,47 @@
+"""Whether one forecaster beat another: the block-bootstrap difference of their losses, in words."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from volcast.evaluation.bootstrap import mean_interval
+from volcast.studies.walkforward.result import MIXTURE, NETWORK, TRUTH, Comparison, Contender
+from volcast.studies.walkforward.task import Problem
+
+_SENTENCES = {
+    "better": "{ours} beat {theirs}",
+    "worse": "{ours} lost to {theirs}",
+    "no clear difference": "No clear difference between {ours} and {theirs}",
+    "failed": "{ours} failed: it collapsed to a constant or to one class. Against {theirs}",
+}
+
+
+def compare_all(
+    contenders: Mapping[str, Contender], failed: Collection[str], problem: Problem, seed: int
+) -> list[Comparison]:
+    """The network against the best baseline first, then whichever other pairs the run has."""
+    baselines = [name for name, contender in contenders.items() if contender.kind == "baseline"]
+    best = min(baselines, key=lambda name: contenders[name].losses.mean())
+
+    def compare(name: str, rival: str) -> Comparison:
+        ours, theirs = contenders[name], contenders[rival]
+        difference = mean_interval(ours.losses - theirs.losses, problem.horizon, seed)
+        finding: Literal["better", "worse", "no clear difference", "failed"] = "no clear difference"
+        if name in failed:
+            finding = "failed"
+        elif difference.high < 0:
+            finding = "better"
+        elif difference.low > 0:
+            finding = "worse"
+        against = f"{theirs.label} (the best baseline)" if rival == best else theirs.label
+        summary = (
+            f"{_SENTENCES[finding].format(ours=ours.label, theirs=against)}: {problem.loss_label} "
+            f"{difference.estimate:+.4f}, 95% interval {difference.low:+.4f} to {difference.high:+.4f}."
+        )
+        return Comparison(name, rival, difference, finding, summary)
+
+    others = [
+        name for name, each in contenders.items() if each.kind == "network" and name not in (NETWORK, MIXTURE)
+    ]
+    pairs = [(NETWORK, rival) for rival in (best, *others, TRUTH)]
+    pairs += [(MIXTURE, rival) for rival in (NETWORK, best, TRUTH)]
+    return [compare(*pair) for pair in pairs if contenders.keys() >= set(pair)]
