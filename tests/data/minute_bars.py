@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def minute_bars(count=1000, momentum=0.0, seed=0):
-    """A walk with shocks of a pip, from a Friday noon. Lows lie 2 pips under the close, and bids 1 under asks."""
+    """A walk with shocks of a pip. Lows lie 2 pips under the close, and bids 1 under asks."""
     steps = np.random.default_rng(seed).normal(size=count)
     for minute in range(1, count):
         steps[minute] += momentum * steps[minute - 1]

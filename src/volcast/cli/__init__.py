@@ -18,6 +18,7 @@ COMMANDS = (
     "train",
     "card",
     "walkforward",
+    "ablate",
     "publish",
 )
 

@@ -16,6 +16,12 @@ class ResultFormat(StrEnum):
     JSON = "json"
 
 
+Degrees = Annotated[
+    tuple[int, int] | None,
+    typer.Option(metavar="P Q", help="Polynomial degrees of the time-symmetric activation. Default: 3 2."),
+]
+
+
 def _option(metavar: str, description: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=description)
 
@@ -24,18 +30,21 @@ def walkforward(
     file: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="Bars. Without any, a seeded GARCH simulation.")
     ] = None,
-    task: Annotated[str, _option("vol|direction", "What to forecast.")] = "vol",
-    model: Annotated[str, _option("gru|lstm|transformer", "The architecture.")] = "gru",
+    task: Annotated[str, _option("vol|direction|fx", "What to forecast.")] = "vol",
+    model: Annotated[str, _option("gru|lstm|transformer|time-symmetric", "The architecture.")] = "gru",
     mode: Annotated[
         str, _option("expanding|rolling", "Train on all earlier bars, or the last --window.")
     ] = "expanding",
     lookback: Annotated[int, _option("N", "Bars that the network reads.")] = 20,
     horizon: Annotated[int | None, _option("N", "Bars ahead. Default: 5, or 1 for direction.")] = None,
-    step: Annotated[int | None, _option("N", "Bars between refits. Default: 252.")] = None,
-    window: Annotated[int | None, _option("N", "Bars before the first test date. Default: half.")] = None,
+    step: Annotated[int | None, _option("N", "Bars between refits. Default: 252; fx has no refit.")] = None,
+    window: Annotated[
+        int | None, _option("N", "Bars before the first test date. Default: half, or 80% for fx.")
+    ] = None,
     epochs: Annotated[int | None, _option("N", "The most epochs of a fit. Default: 30.")] = None,
     seed: Annotated[int, _option("N", "Seeds the networks, the intervals and the simulation.")] = 0,
-    loss: Annotated[str | None, _option("NAME", "A training loss, where the task has several.")] = None,
+    loss: Annotated[str | None, _option("mse|profit", "The training loss of fx.")] = None,
+    degrees: Degrees = None,
     regimes: Annotated[int | None, _option("K", "Also mix a specialist for each of K regimes.")] = None,
     inputs: Annotated[
         list[str] | None,
@@ -62,6 +71,7 @@ def walkforward(
     real_moves: RealMoves = None,
 ) -> None:
     """Refit a network as time passes, and test it against the textbook forecasts."""
+    from volcast.studies.symmetry import degree_options
     from volcast.studies.walkforward.options import Options, Source
 
     given = [name for name, path in (("vix", vix), ("slope", slope)) if path is not None]
@@ -78,6 +88,7 @@ def walkforward(
         inputs=tuple(dict.fromkeys([*(inputs or ()), *given])),
         regimes=regimes,
         loss=loss,
+        network=degree_options(model, degrees),
     )
     reading = read_options(date_order, decimal, encoding, splits, real_moves)
     if report is not None and report.suffix.lower() not in {".html", ".htm"}:

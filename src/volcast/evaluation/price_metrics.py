@@ -4,7 +4,7 @@ import numpy as np
 
 
 def direction_hits(outcome: np.ndarray, forecast: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """1 where the forecast and the outcome lie on the same side of the `last` value, or both on it; else 0."""
+    """1 where the forecast and the outcome lie on the same side of `last`, or both on it; else 0."""
     return (np.sign(forecast - last) == np.sign(outcome - last)).astype(float)
 
 

@@ -45,7 +45,7 @@ class LearnedActivation:
 
 
 def learned_activations(job: FitJob, result: FitResult | None) -> tuple[LearnedActivation, ...]:
-    """The rational activations of the job's network, by layer: as fitted or, with no result, as they start."""
+    """The network's rational activations, by layer: as fitted or, with no result, as they start."""
     from volcast.models.time_symmetric_activation import RationalActivation
     from volcast.training.fit import build
 

@@ -4,10 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from volcast.errors import VolcastError
 from volcast.features import Inputs
 from volcast.training.jobs import FitJob
 
 TIME_SYMMETRIC = "time-symmetric"
+HIGHEST_DEGREE = 8
+
+
+def degree_options(model: str, degrees: tuple[int, int] | None) -> dict[str, tuple[int, int]]:
+    """The architecture's options for the degrees of P and Q that a user chose, if any."""
+    if degrees is None:
+        return {}
+    if model != TIME_SYMMETRIC:
+        raise VolcastError(f"Only --model {TIME_SYMMETRIC} has --degrees. Choose it, or leave them out.")
+    if not 1 <= min(degrees) <= max(degrees) <= HIGHEST_DEGREE:
+        raise VolcastError(f"--degrees must each be from 1 to {HIGHEST_DEGREE}, not {degrees}.")
+    return {"degrees": degrees}
 
 
 def symmetric_job(job: FitJob, future: np.ndarray) -> FitJob:

@@ -20,10 +20,14 @@ _BATCH_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class Assignment:
-    """A network to fit: its fold and, for a specialist, how much each bar (bars,) counts."""
+    """A network to fit: its fold and, for a specialist, how much each bar (bars,) counts.
+
+    Its own `options` take the place of the run's, so that different networks can be fitted side by side.
+    """
 
     fold: Fold
     emphasis: np.ndarray | None = None
+    options: Options | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ def fold_job(task: Task, problem: Problem, options: Options, assignment: Assignm
 
     The scaler and the target's scale see only the anchors that the network trains on.
     """
+    options = assignment.options or options
     fold, learner = assignment.fold, LEARNERS[options.model]
     target = problem.target(fold.train)
     scaler = Scaler.fit(problem.past(fold.train).reshape(-1, len(problem.channels)))
@@ -99,6 +104,11 @@ def _forecast(assignment: Assignment, job: FitJob, target: Target, result: FitRe
         forecast=target.forecast(outputs, weights)[fold.test],
         collapsed=has_collapsed(1 + unseen - unseen.mean(), tolerance=0.005),
     )
+
+
+def has_failed(task: Task, fits: Sequence[FoldFit], forecast: np.ndarray) -> bool:
+    """Whether a network was constant in most of its fits, or its forecast collapsed in the task's own way."""
+    return 2 * sum(fit.collapsed for fit in fits) > len(fits) or task.collapsed(forecast)
 
 
 def fit_folds(

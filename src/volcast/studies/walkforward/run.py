@@ -9,7 +9,7 @@ import numpy as np
 from volcast.errors import VolcastError, require_extra
 from volcast.evaluation.permutation import circular_shift_test
 from volcast.features.regimes import REGIME_LABELS, regime_probabilities
-from volcast.studies.walkforward.fitting import Assignment, FoldFit, fit_folds
+from volcast.studies.walkforward.fitting import Assignment, FoldFit, fit_folds, has_failed
 from volcast.studies.walkforward.learners import LEARNERS
 from volcast.studies.walkforward.options import LIMITS, Options, Source, check_choice
 from volcast.studies.walkforward.result import (
@@ -47,11 +47,11 @@ def walk_forward(source: Source, options: Options, scheduler: str | None = None)
     """Run `options.task` on the data that `source` names, here or on the Dask cluster at `scheduler`."""
     check_choice("task", options.task, TASKS)
     task = TASKS[options.task]
-    options = _with_defaults(task, options)
+    options = with_defaults(task, options)
     return run_task(task, task.load(source, options), options, scheduler)
 
 
-def _with_defaults(task: Task, options: Options) -> Options:
+def with_defaults(task: Task, options: Options) -> Options:
     check_choice("model", options.model, LEARNERS)
     loss = options.loss or task.settings.loss
     check_choice("loss", loss, (task.settings.loss, *task.other_losses))
@@ -62,7 +62,7 @@ def _with_defaults(task: Task, options: Options) -> Options:
 def run_task(task: Task, data: Any, options: Options, scheduler: str | None = None) -> WalkforwardResult:
     """Run a task on data that is already loaded."""
     require_extra("train", "A walk-forward run")
-    options = _with_defaults(task, options)
+    options = with_defaults(task, options)
     problem = task.prepare(data, options)
     bars = len(problem.times)
     window = options.window or max(int(task.training_share * bars), LIMITS["window"][0])
@@ -145,7 +145,6 @@ def _mean_losses(contenders: Mapping[str, Contender], rows: np.ndarray) -> dict[
 
 
 def _failed(task: Task, contenders: Mapping[str, Contender], refits: Sequence[_Refit]) -> set[str]:
-    """The networks that were constant in most of their fits, or that collapsed in the task's own way."""
     fits = {
         NETWORK: [refit.network for refit in refits],
         MIXTURE: [fit for refit in refits for fit in refit.specialists],
@@ -154,8 +153,7 @@ def _failed(task: Task, contenders: Mapping[str, Contender], refits: Sequence[_R
     return {
         name
         for name in fits.keys() & contenders.keys()
-        if 2 * sum(fit.collapsed for fit in fits[name]) > len(fits[name])
-        or task.collapsed(contenders[name].forecast)
+        if has_failed(task, fits[name], contenders[name].forecast)
     }
 
 

@@ -1,0 +1,205 @@
+"""What each part of the time-symmetric network is worth: refit it without that part, over several seeds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volcast.errors import VolcastError, require_extra
+from volcast.evaluation.bootstrap import Interval
+from volcast.evaluation.seeds import seed_intervals
+from volcast.studies.activations import LearnedActivation, learned_activations
+from volcast.studies.symmetry import TIME_SYMMETRIC
+from volcast.studies.walkforward.fitting import Assignment, FoldFit, fit_folds, has_failed
+from volcast.studies.walkforward.learners import LEARNERS
+from volcast.studies.walkforward.options import Options, Source, check_choice
+from volcast.studies.walkforward.result import Metric, plain
+from volcast.studies.walkforward.run import with_defaults
+from volcast.studies.walkforward.schedule import FEWEST_TEST_ANCHORS, Fold, fold_at
+from volcast.studies.walkforward.task import Problem, Task
+from volcast.studies.walkforward.tasks import TASKS
+
+FORMAT_VERSION = 1
+DEFAULT_SEEDS = (0, 1, 2)
+WHOLE = LEARNERS[TIME_SYMMETRIC].label
+ABLATIONS: dict[str, dict[str, Any]] = {
+    WHOLE: {},
+    "No reverse stream": {"reverse": False},
+    "ReLU": {"degrees": None},
+    "Concatenation": {"fusion": "concatenation"},
+    "Averaging": {"fusion": "average"},
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A network, whose figures are means over the seeds, or a baseline, which has no `parameters`.
+
+    Attributes:
+        difference: Its loss minus the whole network's, with a 95% interval over dates and seeds.
+        scores: By `Metric.key`.
+        failed_seeds: Those from which it collapsed to a constant or to one class.
+    """
+
+    label: str
+    parameters: int | None
+    loss: float
+    loss_by_seed: tuple[float, ...]
+    difference: Interval
+    scores: Mapping[str, float]
+    failed_seeds: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """A finished study.
+
+    Attributes:
+        folds: The first and last test date of each.
+        variants: The whole network, its ablations, the task's rival networks and its baselines.
+        activations: The whole network's in the last fold, by seed and layer.
+    """
+
+    series: str
+    task: str
+    seeds: tuple[int, ...]
+    folds: tuple[tuple[pd.Timestamp, pd.Timestamp], ...]
+    test_dates: int
+    loss_label: str
+    metrics: tuple[Metric, ...]
+    variants: tuple[Variant, ...]
+    activations: tuple[LearnedActivation, ...]
+    initial_activation: LearnedActivation
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        activations = [{**plain(learned), "formula": learned.formula} for learned in self.activations]
+        return {"format_version": FORMAT_VERSION, **plain(self), "activations": activations}
+
+
+def folds_from(problem: Problem, first_dates: Sequence[datetime], training_share: float) -> list[Fold]:
+    """Expanding folds that are tested from each date to the next; with none, one after `training_share`."""
+    bars, anchors = len(problem.times), np.flatnonzero(problem.usable)
+    starts = np.searchsorted(problem.times.tz_localize(None), pd.DatetimeIndex(sorted(first_dates))).tolist()
+    folds = []
+    for start, stop in pairwise([*(starts or [int(training_share * bars)]), bars]):
+        test = anchors[(anchors >= start) & (anchors < stop)]
+        if min(len(test), np.sum(anchors < start)) < FEWEST_TEST_ANCHORS:
+            raise VolcastError(
+                f"Fold {len(folds) + 1} has {np.sum(anchors < start):,} earlier windows to learn from and "
+                f"{len(test):,} to test, which is too few. Give more bars, or other --fold dates."
+            )
+        folds.append(fold_at(anchors, problem.horizon, 0, start, test))
+    return folds
+
+
+def _networks(task: Task, options: Options) -> dict[str, Options]:
+    ablated = {
+        label: replace(options, model=TIME_SYMMETRIC, network={**options.network, **change})
+        for label, change in ABLATIONS.items()
+    }
+    rivals = {LEARNERS[model].label: replace(options, model=model, network={}) for model in task.rival_models}
+    return ablated | rivals
+
+
+def _baseline_forecasts(problem: Problem, folds: Sequence[Fold]) -> tuple[dict[str, np.ndarray], list[str]]:
+    fitted = [(problem.baselines(fold), fold.test) for fold in folds]
+    forecasts = {
+        label: np.concatenate([rivals.forecasts[name][test] for rivals, test in fitted])
+        for name, label in problem.labels.items()
+    }
+    return forecasts, [note for rivals, _ in fitted for note in rivals.notes]
+
+
+def _forecast(fits: Sequence[FoldFit]) -> np.ndarray:
+    return np.concatenate([fit.forecast for fit in fits])
+
+
+def _variants(
+    task: Task,
+    problem: Problem,
+    anchors: np.ndarray,
+    scored: np.ndarray,
+    fits: Mapping[str, Mapping[int, Sequence[FoldFit]]],
+    baselines: Mapping[str, np.ndarray],
+) -> tuple[Variant, ...]:
+    """Score each network's fits, by seed and fold, and the baselines' forecasts, on the `scored` anchors."""
+    seeds, anchors = list(fits[WHOLE]), anchors[scored]
+    forecasts = {
+        label: [_forecast(by_fold)[scored] for by_fold in by_seed.values()] for label, by_seed in fits.items()
+    }
+    forecasts |= {label: [forecast[scored]] for label, forecast in baselines.items()}
+    losses = np.empty((len(anchors), len(forecasts), len(seeds)))
+    for position, by_seed in enumerate(forecasts.values()):
+        losses[:, position] = np.column_stack(
+            [problem.loss(problem.outcome[anchors], one) for one in by_seed]
+        )
+    differences = seed_intervals(losses - losses[:, :1], problem.horizon, seeds[0])
+
+    variants = []
+    for label, means, difference in zip(forecasts, losses.mean(axis=0), differences, strict=True):
+        scores = pd.DataFrame([problem.score(anchors, forecast) for forecast in forecasts[label]])
+        variants.append(
+            Variant(
+                label=label,
+                parameters=fits[label][seeds[0]][-1].result.parameters if label in fits else None,
+                loss=float(means.mean()),
+                loss_by_seed=tuple(means.tolist()),
+                difference=difference,
+                scores=scores.mean().to_dict(),
+                failed_seeds=tuple(
+                    seed
+                    for seed, by_fold in fits.get(label, {}).items()
+                    if has_failed(task, by_fold, _forecast(by_fold))
+                ),
+            )
+        )
+    return tuple(variants)
+
+
+def ablate(
+    source: Source,
+    options: Options,
+    first_dates: Sequence[datetime] = (),
+    seeds: Sequence[int] = DEFAULT_SEEDS,
+    scheduler: str | None = None,
+) -> Ablation:
+    """Fit every entry of ABLATIONS from each seed, on the same folds of a walk-forward task."""
+    require_extra("train", "An ablation")
+    check_choice("task", options.task, TASKS)
+    task, seeds = TASKS[options.task], tuple(dict.fromkeys(seeds))
+    options = with_defaults(task, replace(options, seed=seeds[0]))
+    problem = task.prepare(task.load(source, options), options)
+    folds = folds_from(problem, first_dates, task.training_share)
+    baselines, notes = _baseline_forecasts(problem, folds)
+
+    networks = _networks(task, options)
+    assignments = [
+        Assignment(fold, options=replace(network, seed=seed))
+        for network in networks.values()
+        for seed in seeds
+        for fold in folds
+    ]
+    finished = iter(fit_folds(task, problem, options, assignments, scheduler))
+    fits = {label: {seed: [next(finished) for _ in folds] for seed in seeds} for label in networks}
+
+    anchors = np.concatenate([fold.test for fold in folds])
+    scored = np.isfinite(list(baselines.values())).all(axis=0)
+    last_fits = [by_fold[-1] for by_fold in fits[WHOLE].values()]
+    return Ablation(
+        series=problem.name,
+        task=options.task,
+        seeds=seeds,
+        folds=tuple((problem.times[fold.test[0]], problem.times[fold.test[-1]]) for fold in folds),
+        test_dates=int(scored.sum()),
+        loss_label=problem.loss_label,
+        metrics=task.metrics,
+        variants=_variants(task, problem, anchors, scored, fits, baselines),
+        activations=tuple(each for fit in last_fits for each in learned_activations(fit.job, fit.result)),
+        initial_activation=learned_activations(last_fits[0].job, None)[0],
+        notes=tuple(dict.fromkeys([*problem.notes, *notes])),
+    )
