@@ -1,9 +1,19 @@
 """Fixtures for the real market data and vendor files, which are not part of the repository."""
 
+import os
+
 import pytest
 
 from volcast import data
 from volcast.errors import VolcastError
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep tests, and the processes that they start, out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VOLCAST_CACHE", os.fspath(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -29,6 +29,8 @@ class Asset:
         elapsed_days: (bars,) Trading days that the return into the bar spans: 1, or more where a
             seven-day market lacks days.
         days_per_year: (bars,) 252, or 365 where the recent bars show a seven-day market.
+        notes: What the reader changed or dropped, for the user.
+        adjusted: True if the prices follow the source's adjusted close, False if they are as written.
     """
 
     ticker: str | None
@@ -38,6 +40,7 @@ class Asset:
     days_per_year: np.ndarray
     faults: tuple[Fault, ...] = ()
     notes: tuple[str, ...] = ()
+    adjusted: bool = False
 
     def __len__(self) -> int:
         return len(self.bars)

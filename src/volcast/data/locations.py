@@ -1,7 +1,6 @@
 """Where data lies: the user's data folder, and the sample bars that ship with arch."""
 
 import os
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,4 +31,4 @@ def sample_asset(name: str = "sp500") -> Asset:
     if package is None or package.origin is None:
         raise VolcastError("The sample bars ship with the arch package. Run: pip install arch")
     path = Path(package.origin).parent / "data" / name / f"{name}.csv.gz"
-    return replace(read_asset(path, SAMPLE_TICKERS[name]), notes=())
+    return read_asset(path, SAMPLE_TICKERS[name])

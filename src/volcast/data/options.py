@@ -1,11 +1,18 @@
 """What a user can tell the reader where the data alone cannot decide."""
 
 import datetime
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from numbers import Real
+
+from volcast.data.wording import quote
+from volcast.errors import VolcastError
 
 Day = str | datetime.date
+
+_CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ",")}
+_LARGEST_SPLIT = 1e6
 
 
 @dataclass(frozen=True)
@@ -13,22 +20,94 @@ class ReadOptions:
     """Declarations about a price source. Days are ISO dates (2024-10-28) or date objects.
 
     Attributes:
-        date_order: How to read 01/02/03 where the file does not settle it.
-        decimal: The decimal mark, where the file does not settle it.
+        date_order: "dmy", "mdy" or "ymd": how to read 01/02/03.
+        decimal: The decimal mark, "." or ",".
         encoding: The text encoding, in place of detection.
         splits: New shares per old share, by the first day that traded after the split.
-        real_moves: Days whose gap looks like a split but was a real move.
-        all_gaps_real: Take every such gap as a real move, for prices known to be adjusted.
+        real_moves: Days whose move looks like a split or a stray price but was real.
+        all_gaps_real: Take every suspected split as a real move, for prices known to be adjusted.
         false_jumps: Days whose return is a known data error, by ticker. They become faults.
+        last_bar_final: Keep a last bar that is dated today although a session may be running.
     """
 
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    decimal: Literal[".", ","] | None = None
+    date_order: str | None = None
+    decimal: str | None = None
     encoding: str | None = None
     splits: Mapping[Day, float] = field(default_factory=dict)
     real_moves: tuple[Day, ...] = ()
     all_gaps_real: bool = False
     false_jumps: Mapping[str, tuple[Day, ...]] = field(default_factory=dict)
+    last_bar_final: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise VolcastError(
+                    f"--{name.replace('_', '-')} is {quote(getattr(self, name))}. "
+                    f"Give {' or '.join(map(repr, choices))}."
+                )
+        if self.encoding is not None:
+            try:
+                io.TextIOWrapper(io.BytesIO(), self.encoding, errors="replace").read()
+            except (LookupError, ValueError):
+                raise VolcastError(
+                    f"{quote(self.encoding)} is not an encoding. Try utf-8 or cp1252."
+                ) from None
+        for day, ratio in self.splits.items():
+            if not isinstance(ratio, Real) or not 1 / _LARGEST_SPLIT <= ratio <= _LARGEST_SPLIT:
+                raise VolcastError(f"The split of {quote(day)} needs a positive ratio of new shares to old.")
+        # Stored as ISO text, so that equal days compare equal however they were given.
+        object.__setattr__(self, "splits", {iso_day(day): float(ratio) for day, ratio in self.splits.items()})
+        object.__setattr__(self, "real_moves", _iso_days(self.real_moves))
+        object.__setattr__(
+            self, "false_jumps", {name: _iso_days(days) for name, days in self.false_jumps.items()}
+        )
+
+    @classmethod
+    def from_text(
+        cls,
+        date_order: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        splits: Iterable[str] | None = None,
+        real_moves: Iterable[str] | None = None,
+        last_bar_final: bool = False,
+    ) -> "ReadOptions":
+        """From options as typed: a split is "2024-10-28=2" or "…=3:2", a real move a date or "all"."""
+        moves = [move.strip().lower() for move in real_moves or ()]
+        return cls(
+            date_order=date_order.lower() if date_order else None,
+            decimal=decimal or None,
+            encoding=encoding or None,
+            splits=dict(_split(text) for text in splits or ()),
+            real_moves=tuple(move for move in moves if move != "all"),
+            all_gaps_real="all" in moves,
+            last_bar_final=last_bar_final,
+        )
+
+
+def _split(text: str) -> tuple[Day, float]:
+    day, _, ratio = text.partition("=")
+    new, _, old = ratio.replace("/", ":").partition(":")
+    try:
+        return day, float(new) / float(old or 1)
+    except (ValueError, ZeroDivisionError):
+        raise VolcastError(
+            f"Cannot read the split {quote(text)}. Give its date and new shares to old, "
+            "as in 2024-10-28=2:1, or 2024-10-28=1:10 for a reverse split."
+        ) from None
+
+
+def _iso_days(days: Day | Iterable[Day]) -> tuple[str, ...]:
+    return tuple(map(iso_day, [days] if isinstance(days, str | datetime.date) else days))
+
+
+def iso_day(day: Day) -> str:
+    try:
+        written = day.isoformat()[:10] if isinstance(day, datetime.date) else str(day).strip()
+        return datetime.date.fromisoformat(written).isoformat()
+    except ValueError:
+        raise VolcastError(f"{quote(day)} is not a date. Write it as YYYY-MM-DD.") from None
 
 
 DEFAULT_OPTIONS = ReadOptions()

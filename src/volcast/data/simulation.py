@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from volcast.data.options import iso_day
 from volcast.errors import VolcastError
 
 MAX_DAYS = 100_000
@@ -78,7 +79,7 @@ def simulate(
     vix = _expected_volatility(next_variance, parameters) * np.exp(_autoregression(0.03 * vix_noise, 0.9))
     slope = 1 + _autoregression(0.035 * slope_noise, 0.999)
 
-    weekdays = np.busday_offset(np.datetime64(start, "D"), np.arange(days), roll="forward")
+    weekdays = np.busday_offset(np.datetime64(iso_day(start), "D"), np.arange(days), roll="forward")
     dates = pd.DatetimeIndex(weekdays.astype("datetime64[us]"), name="Date")
     return Simulation(
         bars=pd.DataFrame({**prices, "Volume": volume}, index=dates),

@@ -1,0 +1,64 @@
+"""What the spacing of dates says: daily or not, five days a week or seven."""
+
+import numpy as np
+
+from volcast.data.parsing.dates import weekdays
+from volcast.errors import VolcastError
+
+FIVE_DAY_YEAR = 252
+SEVEN_DAY_YEAR = 365
+WEEKLY_STEP = 5  # Calendar days between weekly bars, in a week that a holiday shortens.
+
+_RECENT_BARS = 56
+_WEEKEND_SHARE = 0.08  # A seven-day market has 14% of its bars on each day.
+_SPACINGS = ((20, "monthly"), (WEEKLY_STEP, "weekly"))
+
+
+class NotDailyError(VolcastError):
+    """The bars are weekly, monthly or intraday."""
+
+
+def require_daily(days: np.ndarray, closes: np.ndarray, timed: bool) -> None:
+    """Refuse sorted rows that are, on the whole, not one a day."""
+    steps = np.diff(days.view(np.int64))
+    spaced = steps[steps > 0]
+    if len(spaced) < len(steps):
+        differing = (steps == 0) & (closes[1:] != closes[:-1])
+        if differing.sum() > max(len(spaced) / 2, 2):
+            kind = "intraday bars" if timed else "intraday bars, or several assets without a ticker column"
+            raise NotDailyError(
+                f"These are {kind}: about {len(days) / (len(spaced) + 1):.0f} rows a day. "
+                "volcast needs daily bars: download the data with an interval of one day."
+            )
+    # Long histories may start with monthly bars; the recent ones decide.
+    if len(spaced) >= 2 and 2 * (spaced[-20:] >= WEEKLY_STEP).sum() > len(spaced[-20:]):
+        step = np.median(spaced[-20:])
+        kind = next(name for least, name in _SPACINGS if step >= least)
+        if np.median(spaced) >= WEEKLY_STEP:
+            raise NotDailyError(
+                f"These are {kind} bars, about {step:.0f} days apart. "
+                "volcast needs daily bars: download the data with an interval of one day."
+            )
+
+
+def weekend_days(days: np.ndarray) -> np.ndarray:
+    """(bars,) On how many of Saturday and Sunday the market has regularly traded, up to each bar."""
+    weekday = weekdays(days)
+    regular = np.zeros(len(days), dtype=np.int8)
+    if len(days) and weekday.max() >= 5:
+        window = np.minimum(np.arange(1, len(days) + 1), _RECENT_BARS)
+        for day in (5, 6):
+            regular += recent_count(weekday == day, _RECENT_BARS) >= _WEEKEND_SHARE * window
+    return regular
+
+
+def trades_six_days(days: np.ndarray) -> bool:
+    recent = weekdays(days[-_RECENT_BARS:])
+    return (np.bincount(recent, minlength=7) >= _WEEKEND_SHARE * _RECENT_BARS).sum() == 6
+
+
+def recent_count(flags: np.ndarray, bars: int) -> np.ndarray:
+    """(bars,) How many of each bar and the `bars - 1` before it are flagged."""
+    counts = np.cumsum(flags)
+    counts[bars:] -= counts[:-bars].copy()
+    return counts

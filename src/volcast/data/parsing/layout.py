@@ -1,0 +1,235 @@
+"""Find the header among a sheet's first rows, and which column holds what for which ticker."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from volcast.data.parsing.dates import looks_like_date
+from volcast.data.parsing.vocabulary import CURRENCIES, MISSING, NUMERIC_FIELDS, PRICES, fields_of, is_number
+from volcast.data.wording import listed, printable, quote
+from volcast.errors import VolcastError
+
+# For each field, the (rank, position) of the columns that may hold it, best first.
+Fields = dict[str, list[tuple[int, int]]]
+
+_WORD_BREAK = re.compile(r"[\s._,:|/-]+")
+_VOLUME_IN_UNITS = re.compile(r"(?i:volume?)[\s_]+[A-Z]{3,5}")
+_LAST_RANK = 10_000
+_EXPECTED = "Date,Open,High,Low,Close,Volume"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things are in a sheet.
+
+    Attributes:
+        start: The first row below the header.
+        series: The numeric columns of each ticker that the header names, or of None.
+        timed: Whether rows carry a time of day.
+    """
+
+    names: list[str]
+    start: int
+    date: int
+    ticker: int | None
+    series: dict[str | None, Fields]
+    timed: bool
+
+
+def find_layout(top: list[list[str]]) -> Layout:
+    header = _header_row(top)
+    if header is None:
+        raise _no_header(top)
+    names = aligned_names(top, header)
+    date = date_column(names, top[header + 1 :])
+    beside = {row: top[row] for row in (header + 1, header - 1) if 0 <= row < len(top)}
+    start = header + 1
+    series = None
+    for row, labels in beside.items():
+        if series := _labelled_series(names, labels, date):
+            start = max(start, row + 1)
+            break
+    # yfinance gives the name of the date column a row of its own.
+    if start < len(top) and top[start] and "date" in fields_of(top[start][0]):
+        start += 1
+    tickers = [position for _, position in _ranked(names, "ticker") if position != date]
+    stamps = [row[date] for row in top[start:] if len(row) > date]
+    return Layout(
+        names=names,
+        start=start,
+        date=date,
+        ticker=tickers[0] if tickers else None,
+        series=series or _flat_series(tuple(names), date),
+        timed=any(":" in stamp or (stamp.isdigit() and len(stamp) > 8) for stamp in stamps)
+        or any(position != date for _, position in _ranked(names, "clock")),
+    )
+
+
+def aligned_names(top: list[list[str]], header: int) -> list[str]:
+    """The header's names. R leaves out the name of the first column when that holds the dates."""
+    names, rows = top[header], top[header + 1 : header + 4]
+    shifted = all(len(row) == len(names) + 1 and row[-1] for row in rows)
+    if (
+        rows
+        and shifted
+        and not (_ranked(names, "date") and looks_like_date(rows[0][_ranked(names, "date")[0][1]]))
+    ):
+        return ["", *names]
+    return names
+
+
+def date_column(names: list[str], rows: list[list[str]]) -> int:
+    """The best-named column that holds dates, or else the first one that does."""
+    named = [position for _, position in _ranked(names, "date")]
+    unnamed = [position for position, name in enumerate(names[:10]) if position == 0 or not fields_of(name)]
+    for position in named + unnamed:
+        cells = (row[position] for row in rows if len(row) > position)
+        if any(looks_like_date(cell) and (position in named or not _is_count(cell)) for cell in cells):
+            return position
+    if named:
+        return named[0]
+    raise VolcastError(f"None of the columns {_shown(names)} holds dates. Add one, named Date.")
+
+
+def _is_count(cell: str) -> bool:
+    """Digits that only a column's name could make a date of."""
+    return cell.isdigit() and not (len(cell) == 8 and cell[:2] in ("19", "20"))
+
+
+def _ranked(names: Iterable[str], field: str) -> list[tuple[int, int]]:
+    return sorted(
+        (fields_of(name)[field], position) for position, name in enumerate(names) if field in fields_of(name)
+    )
+
+
+def _header_row(top: list[list[str]]) -> int | None:
+    """The first row that names the most fields, a close among them."""
+    best, most = None, 0
+    for number, row in enumerate(top):
+        if sum(map(bool, row)) < 2 or any(is_number(cell) and not cell.isdigit() for cell in row[:8]):
+            continue
+        found = {field for name in row for field in fields_of(name) or [_split_name(name)[0]] if field}
+        if found & {"close", "adjusted_close"} and len(found) > most:
+            best, most = number, len(found)
+        if found.issuperset(PRICES):
+            break
+    return best
+
+
+def _fields(columns: Iterable[tuple[int, str]]) -> Fields:
+    fields: Fields = {}
+    for position, name in columns:
+        # "Volume BTC" comes before "Volume USDT", so position breaks the tie.
+        meanings = {"volume": _LAST_RANK + position} if _VOLUME_IN_UNITS.fullmatch(name) else {}
+        for field, rank in (meanings or fields_of(name)).items():
+            if field in NUMERIC_FIELDS:
+                fields.setdefault(field, []).append((rank, position))
+    return {field: sorted(candidates) for field, candidates in fields.items()}
+
+
+def _has_close(fields: Fields) -> bool:
+    return "close" in fields or "adjusted_close" in fields
+
+
+@lru_cache(maxsize=64)
+def _flat_series(names: tuple[str, ...], date: int) -> dict[str | None, Fields]:
+    """One asset's plain names, or names joined to a ticker such as SPY.Open and Close_SPY."""
+    columns = [(position, name) for position, name in enumerate(names) if position != date]
+    fields = _fields(columns)
+    groups: dict[str, Fields] = {}
+    for position, name in columns:
+        field, ticker = _split_name(name)
+        if field and not fields_of(name):
+            groups.setdefault(ticker, {}).setdefault(field, []).append((0, position))
+    closes = {ticker: group for ticker, group in groups.items() if _has_close(group)}
+    full = {ticker: group for ticker, group in closes.items() if "high" in group}
+    if _has_close(fields) and ("high" in fields or not full):
+        return {None: fields}
+    # Alone, "Prev Close" or "Close change" would pass for a ticker's close.
+    tickers = full or {ticker: group for ticker, group in closes.items() if ticker.isupper() and not fields}
+    if not tickers:
+        raise _no_close(list(names))
+    return dict(tickers.items())
+
+
+@lru_cache(maxsize=4096)
+def _split_name(name: str) -> tuple[str | None, str]:
+    """The field and the ticker in a name that has both; the longest field name wins."""
+    name = re.sub(r"""[()'"]""", "", name[:80])
+    splits = []
+    for gap in _WORD_BREAK.finditer(name):
+        left, right = name[: gap.start()], name[gap.end() :]
+        splits += [(left, right), (right, left)]
+    for part, ticker in sorted(splits, key=lambda split: -len(split[0])):
+        field = next((field for field in fields_of(part) if field in NUMERIC_FIELDS), None)
+        # One letter is more likely a ticker (C, V) than a field, and a unit is not part of a ticker.
+        if field and ticker and len(part) > 1:
+            return field, printable(ticker)
+    return None, ""
+
+
+def _labelled_series(names: list[str], labels: list[str], date: int) -> dict[str | None, Fields] | None:
+    """The series of a two-level header, if `labels` is its row of tickers."""
+    labels = (labels + [""] * len(names))[: len(names)]
+    if looks_like_date(labels[date]) or not any(labels[:date] + labels[date + 1 :]):
+        return None
+    if any("." in label and is_number(label) for label in labels):
+        return None
+    own = [(position, name) for position, name in enumerate(names) if position != date]
+    fields = _fields(own)
+    positions = [position for candidates in fields.values() for _, position in candidates]
+    tickers = {labels[position] for position in positions}
+    repeated = max(Counter(names[position] for position in positions).values(), default=0) > 1
+    merged = any(
+        label and not name for name, label in zip(names[date + 1 :], labels[date + 1 :], strict=True)
+    )
+    if not repeated and not merged:
+        ticker = tickers.pop() if len(tickers) == 1 else ""
+        if "ticker" in fields_of(labels[0]) and len(tickers - {""}) == 1:
+            ticker = max(tickers)
+        is_ticker = ticker.casefold() not in (*MISSING, *CURRENCIES.split())
+        return {printable(ticker): fields} if is_ticker and _has_close(fields) else None
+    # A spreadsheet merges the cells of the upper level, which leaves only the first of each filled.
+    names, labels = _filled(names), _filled(labels)
+    groups: dict[str | None, list[tuple[int, str]]] = {}
+    for position, _ in own:
+        groups.setdefault(printable(labels[position]), []).append((position, names[position]))
+    series = {ticker: _fields(columns) for ticker, columns in groups.items() if ticker}
+    return {ticker: fields for ticker, fields in series.items() if _has_close(fields)} or None
+
+
+def _filled(cells: list[str]) -> list[str]:
+    filled = cells[:1]
+    for cell in cells[1:]:
+        filled.append(cell or filled[-1])
+    return filled
+
+
+def _no_header(top: list[list[str]]) -> VolcastError:
+    rows = [row for row in top if any(row)]
+    if not rows:
+        return VolcastError("There is no data. If it comes from a download, that failed: download it again.")
+    if rows[0][0].startswith(("<!", "<html", "<?xml", "{", "[{")):
+        return VolcastError(
+            "This is a web page, XML or JSON, and not a table with a header. If it comes from a download, "
+            "that may have failed. Save the prices as CSV."
+        )
+    named = [row for row in rows if len(row) > 1 and not any(map(is_number, row))]
+    if named:
+        return _no_close(max(named, key=len))
+    return VolcastError(
+        f"There is no header, so the order of the columns is unknown. Add a first line such as {_EXPECTED}."
+    )
+
+
+def _no_close(names: list[str]) -> VolcastError:
+    return VolcastError(
+        f"The header names no close among {_shown(names)}. Rename the columns to {_EXPECTED}, "
+        "or give --encoding if they look garbled."
+    )
+
+
+def _shown(names: list[str]) -> str:
+    return listed([quote(name) for name in names], most=8)

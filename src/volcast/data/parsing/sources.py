@@ -1,0 +1,213 @@
+"""Open a path, standard input, bytes or a DataFrame as sheets, within the size limit."""
+
+import codecs
+import csv
+import gzip
+import io
+import os
+import sys
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import pandas as pd
+
+from volcast.data.options import ReadOptions
+from volcast.data.parsing.delimited import MAX_ROWS, TextSheet
+from volcast.data.parsing.sheets import FrameSheet, Sheet
+from volcast.data.wording import printable, quote
+from volcast.errors import VolcastError
+
+Source = str | os.PathLike[str] | bytes | IO[bytes] | IO[str] | pd.DataFrame | pd.Series
+Opener = Callable[[], IO[bytes]]
+
+MAX_BYTES = 1_000_000_000
+PRICE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".xlsx")
+_BLOCK_CHARACTERS = 4_000_000
+_SNIFFED_BYTES = 4096
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "gb18030",
+              "cp932", "cp949"]  # fmt: skip
+_DEFLATE_BEST_RATIO = 1032
+_TOO_LARGE = "The data is larger than 1 GB, the most that volcast reads. Split it, or keep fewer columns."
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
+    b"%PDF": "a PDF",
+    b"BZh9": "a bzip2 archive",
+    b"\xfd7zX": "an xz archive",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+}
+
+
+@contextmanager
+def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
+    """The source's tables. A VolcastError from inside the block gains the source's name."""
+    try:
+        with ExitStack() as stack:
+            yield _sheets(source, options, stack)
+    except VolcastError as error:
+        raise named(error, source) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        damaged = VolcastError(f"The archive is damaged or cut short ({error}). Download it again.")
+        raise named(damaged, source) from error
+    except OSError as error:
+        unreadable = VolcastError(f"Cannot read it: {error.strerror or error}. Check the path.")
+        raise named(unreadable, source) from error
+
+
+def named(error: VolcastError, source: Source) -> VolcastError:
+    """The error with the source's name in front, if it has one."""
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    if isinstance(source, pd.DataFrame | pd.Series) or not isinstance(name, str | os.PathLike):
+        return error
+    return VolcastError(f"{'Standard input' if name == '-' else printable(os.fspath(name))}: {error}")
+
+
+def _sheets(source: Source, options: ReadOptions, stack: ExitStack) -> list[Sheet]:
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return [FrameSheet(source.to_frame() if isinstance(source, pd.Series) else source)]
+    opener = _opener(source)
+    with opener() as stream:
+        magic = stream.read(4)
+        size = stream.seek(0, os.SEEK_END)
+        if size > MAX_BYTES:
+            raise VolcastError(_TOO_LARGE)
+        if magic.startswith(b"\x1f\x8b"):
+            _check_gzip_size(stream, size)
+            opener = partial(_gunzip, opener, stack)
+    if magic in _UNSUPPORTED:
+        raise VolcastError(f"This is {_UNSUPPORTED[magic]}. Save or unpack it as CSV, .xlsx or Parquet.")
+    if magic == b"PAR1":
+        return [FrameSheet(read_parquet(stack.enter_context(opener())))]
+    if magic == b"PK\x03\x04":
+        return _zipped_sheets(stack.enter_context(opener()), options, stack)
+    return [_text_sheet(opener, options, stack)]
+
+
+def _opener(source: Any) -> Opener:
+    """A way to read the source more than once. Pipes and open files are taken into memory."""
+    if isinstance(source, str) and source == "-":
+        source = sys.stdin.buffer
+    if isinstance(source, str | os.PathLike):
+        if "\0" in os.fspath(source) or "://" in os.fspath(source):
+            raise VolcastError("This is not the path of a file. Download the data first.")
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on "~name.csv")
+        if path.is_file():
+            return partial(path.open, "rb")
+        with path.open("rb") as pipe:
+            source = pipe.read(MAX_BYTES + 1)
+    if hasattr(source, "read"):
+        content = source.read(MAX_BYTES + 1)
+        source = content.encode("utf-8-sig") if isinstance(content, str) else content
+    if not isinstance(source, bytes):
+        raise VolcastError(f"Cannot read a {type(source).__name__}. Give a path, a file or a DataFrame.")
+    return partial(io.BytesIO, source)
+
+
+def _check_gzip_size(stream: IO[bytes], size: int) -> None:
+    """Refuse by the size that the trailer states. A trailer that lies is caught while reading."""
+    stream.seek(max(size - 4, 0))
+    if MAX_BYTES < int.from_bytes(stream.read(4), "little") <= size * _DEFLATE_BEST_RATIO:
+        raise VolcastError(f"{_TOO_LARGE} If it should be smaller, the archive is cut short.")
+
+
+def _gunzip(opener: Opener, stack: ExitStack) -> Any:
+    return gzip.GzipFile(fileobj=stack.enter_context(opener()))
+
+
+def _text_sheet(opener: Opener, options: ReadOptions, stack: ExitStack, title: str | None = None) -> Sheet:
+    with opener() as stream:
+        encoding = options.encoding or _detect_encoding(stream.read(_SNIFFED_BYTES))
+    sheet = TextSheet(partial(_blocks, opener, encoding), title, plain_numbers=options.decimal != ",")
+    stack.callback(sheet.close)
+    return sheet
+
+
+def _detect_encoding(head: bytes) -> str:
+    while len(head) > _SNIFFED_BYTES // 2 and head[-1] >= 0x80:  # Do not end inside a character.
+        head = head[:-4]
+    match = charset_normalizer.from_bytes(head, steps=1, threshold=1.0, cp_isolation=_ENCODINGS).best()
+    if match is None:
+        raise VolcastError("This is not text, a workbook or Parquet. If it is text, give --encoding.")
+    return match.encoding
+
+
+def _blocks(opener: Opener, encoding: str) -> Generator[str, None, None]:
+    with opener() as stream, io.TextIOWrapper(stream, encoding, errors="replace") as text:
+        mark = codecs.BOM_UTF8.decode()
+        while block := text.read(_BLOCK_CHARACTERS):
+            ending = text.readline(_BLOCK_CHARACTERS)
+            if len(ending) == _BLOCK_CHARACTERS:
+                raise VolcastError("A line is longer than 4 MB, so this is not a table with a row per day.")
+            if stream.tell() > MAX_BYTES:
+                raise VolcastError(_TOO_LARGE)
+            yield (block + ending).removeprefix(mark)
+
+
+@contextmanager
+def _reading(kind: str) -> Iterator[None]:
+    """Libraries raise errors of every class on a damaged file, and warn about features that we skip."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except VolcastError:
+        raise
+    except Exception as error:
+        raise VolcastError(f"This {kind} is damaged ({quote(error)}). Save it again.") from error
+
+
+def read_parquet(stream: IO[bytes]) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    with _reading("Parquet file"):
+        file = pyarrow.parquet.ParquetFile(stream)
+        layout = file.metadata
+        stored = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
+        # Repeated values are stored in almost no bytes, but take eight each in memory.
+        if max(stored, 8 * layout.num_rows * layout.num_columns) > MAX_BYTES or layout.num_rows > MAX_ROWS:
+            raise VolcastError(_TOO_LARGE)
+        table = file.read(use_threads=False)
+        table.validate(full=True)
+        return table.to_pandas(date_as_object=False, use_threads=False)
+
+
+def _zipped_sheets(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> list[Sheet]:
+    with _reading("archive"):
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        if sum(member.file_size for member in members) > MAX_BYTES:
+            raise VolcastError(_TOO_LARGE)
+        if "[Content_Types].xml" in archive.namelist():
+            return _workbook_sheets(stream, stack)
+        members = [member for member in members if not member.filename.startswith("__MACOSX/")]
+        if len(members) != 1:
+            raise VolcastError(f"This archive holds {len(members)} files. Unpack it, or save it as CSV.")
+        return [_text_sheet(partial(archive.open, members[0]), options, stack)]
+
+
+def _workbook_sheets(stream: IO[bytes], stack: ExitStack) -> list[Sheet]:
+    """Each worksheet as text, so that titles, footers and numbers typed as text are read as in a CSV."""
+    import openpyxl
+
+    sheets = []
+    with _reading("workbook"):
+        for worksheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
+            worksheet.reset_dimensions()
+            text = io.StringIO()
+            writer = csv.writer(text, lineterminator="\n")
+            for number, row in enumerate(worksheet.iter_rows(values_only=True)):
+                if len(row) == 1:  # A CSV that the spreadsheet did not split lies whole in column A.
+                    text.write(f"{row[0] or ''}\n")
+                else:
+                    writer.writerow(row)
+                if text.tell() > MAX_BYTES or number > MAX_ROWS:
+                    raise VolcastError(_TOO_LARGE)
+            opener = partial(io.BytesIO, text.getvalue().encode())
+            sheets.append(_text_sheet(opener, ReadOptions(encoding="utf-8"), stack, worksheet.title))
+    return sheets

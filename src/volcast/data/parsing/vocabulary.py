@@ -1,0 +1,120 @@
+"""The words that vendors and languages use. A new vendor's column is one more name in `COLUMN_NAMES`."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Within a field, an earlier name wins: a file with both "Close" and "Last" is read by its "Close".
+COLUMN_NAMES = {
+    "date": """date, trade date, trading date, price date, session date, datum, handelstag, fecha, data,
+        dato, tarih, дата, 日期, 交易日期, 日付, 날짜, 일자, datetime, date time, timestamp, time stamp,
+        open time, time, gmt time, local time, zeit, 时间, day, tag, dt, unix, epoch, t, index""",
+    "clock": "time, zeit, uhrzeit, heure, hora, czas, время, 时间",
+    "ticker": """ticker, tickers, symbol, symbols, ticker symbol, ts code, tic, sym, code, stock code, ric,
+        isin, wkn, symbole, simbolo, тикер, 股票代码, 证券代码, 代码, instrument, asset, stock, security, pair,
+        permno, name""",
+    "open": """open, open price, opening price, opening, px open, eröffnung, eroeffnung, eröffnungskurs,
+        eroeffnungskurs, erster, erster kurs, ouverture, ouv, apertura, abertura, otwarcie, openingskoers,
+        açılış, открытие, откр, 开盘, 开盘价, 開盤, 開盤價, 始値, 시가, o""",
+    "high": """high, high price, day high, highest, px high, hoch, tageshoch, höchst, hoechst, höchstkurs,
+        hoechstkurs, plus haut, haut, máximo, máxima, massimo, najwyższy, hoog, yüksek, максимум, макс, 最高,
+        最高价, 最高價, 高, 高値, 고가, max, h""",
+    "low": """low, low price, day low, lowest, px low, tief, tagestief, tiefst, tiefstkurs, plus bas, bas,
+        mínimo, mínima, najniższy, laag, düşük, минимум, мин, 最低, 最低价, 最低價, 低, 安値, 저가, min, l""",
+    "close": """close, close last, close price, closing price, closing, px last, schluss, schlusskurs,
+        clôture, fermeture, cierre, fechamento, chiusura, zamknięcie, slot, slotkoers, kapanış, закрытие, 收盘,
+        收盘价, 收盤, 收盤價, 終値, 종가, last, latest, last price, zuletzt, letzter, letzter kurs, dernier, último,
+        ostatnio, laatste, şimdi, settle, settlement, price, kurs, cours, precio, цена, c""",
+    "adjusted_open": "adj open, adjusted open, open adj",
+    "adjusted_high": "adj high, adjusted high, high adj",
+    "adjusted_low": "adj low, adjusted low, low adj",
+    "adjusted_close": """adj close, adjusted close, close adj, close adjusted, adjusted, adj close price,
+        adjusted close price, adjusted closing price, adj price, adjusted price, bereinigter schlusskurs,
+        adj schluss, adj schlusskurs, schlusskurs bereinigt, angepasster schlusskurs, cierre ajustado,
+        clôture ajustée, cours de clôture ajusté, fechamento ajustado, chiusura aggiustata, 调整后收盘价,
+        調整後終値""",
+    "adjusted_volume": "adj volume, adjusted volume, volume adj",
+    "volume": """volume, vol, total volume, share volume, shares traded, total traded quantity, no of shares,
+        px volume, real volume, stück, stueck, stücke, volumen, wolumen, hacim, hac, объём, 成交量, 交易量,
+        出来高, 거래량, tickvol, tick volume, volumefrom, v""",
+}
+PRICES = ("open", "high", "low", "close")
+NUMERIC_FIELDS = tuple(field for field in COLUMN_NAMES if field not in ("date", "clock", "ticker"))
+
+# Each month's full names. Any start of a name that fits one month alone is accepted too.
+MONTH_NAMES = (
+    "january januar jänner janvier enero janeiro gennaio januari styczeń stycznia",
+    "february februar février febrero fevereiro febbraio februari luty lutego",
+    "march märz maerz mrz mars marzo março maart mrt marzec marca",
+    "april avril abril aprile kwiecień kwietnia",
+    "may mai mayo maio maggio mei maja",
+    "june juni juin junio junho giugno czerwiec czerwca",
+    "july juli juillet julio julho luglio lipiec lipca",
+    "august août agosto augustus sierpień sierpnia",
+    "september septembre septiembre setembro settembre wrzesień września",
+    "october oktober octobre octubre outubro ottobre październik października",
+    "november novembre noviembre novembro listopad listopada",
+    "december dezember décembre diciembre dezembro dicembre grudzień grudnia",
+)
+
+MISSING = ("", "null", "nan", "na", "n/a", "n.a.", "none", "nat", "<na>", "#n/a", "#n/a n/a", "#nv", "\\n",
+           "nil", "k.a.", "-", "--", "---", "–", "—", ".")  # fmt: skip
+# Rows that report a corporate action in a price column.
+EVENTS = "dividend|split|capital gain|distribution|ausschüttung"
+CURRENCIES = "usd eur gbp gbx chf jpy cny rmb hkd cad aud inr pln sek nok dkk brl krw zł kr rs fr 元 円 원"
+MULTIPLIERS = {
+    "k": 1e3, "tsd": 1e3, "万": 1e4, "lakh": 1e5, "m": 1e6, "mm": 1e6, "mn": 1e6, "mio": 1e6, "mln": 1e6,
+    "cr": 1e7, "亿": 1e8, "b": 1e9, "bn": 1e9, "mrd": 1e9, "md": 1e9, "mld": 1e9, "t": 1e12,
+}  # fmt: skip
+
+_NUMBERING = re.compile(r"^\W*\d{1,2}[ab]?\.\s")
+_UNIT = re.compile(
+    rf"(?<=\w)\W{{0,3}}(\([^()]*\)|\[[^\[\]]*\]|[\W_](in )?({'|'.join(CURRENCIES.split())}))\W*$"
+)
+_DIGITS_AND_MARKS = re.compile(r"\W*+\d[\d\W]*+")
+_LONGEST_NAME = 80
+
+
+def plain(text: str) -> str:
+    """Letters and digits alone, without case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
+
+
+def is_number(cell: str) -> bool:
+    """Digits with no letters among them: a value, and not a name."""
+    return _DIGITS_AND_MARKS.fullmatch(cell) is not None
+
+
+def _index_columns() -> dict[str, dict[str, int]]:
+    index: dict[str, dict[str, int]] = {}
+    for field, names in COLUMN_NAMES.items():
+        for rank, name in enumerate(names.split(",")):
+            index.setdefault(plain(name), {}).setdefault(field, rank)
+    return index
+
+
+_FIELDS_BY_NAME = _index_columns()
+
+
+@lru_cache(maxsize=4096)
+def fields_of(name: str) -> dict[str, int]:
+    """The fields that a column name can mean, each with its rank; "1. Open (USD)" is an open."""
+    if len(name) > _LONGEST_NAME or "%" in name:
+        return {}
+    name = _NUMBERING.sub("", name.casefold())
+    if exact := _FIELDS_BY_NAME.get(plain(name)):
+        return exact
+    # A unit or a remark ranks the name just behind its bare form.
+    bare = _FIELDS_BY_NAME.get(plain(_UNIT.sub("", name)), {})
+    return {field: rank + len(_FIELDS_BY_NAME) for field, rank in bare.items()}
+
+
+@lru_cache(maxsize=1024)
+def month_of(word: str) -> int | None:
+    start = plain(word)
+    months = [
+        number
+        for number, names in enumerate(MONTH_NAMES, 1)
+        if any(plain(name).startswith(start) for name in names.split())
+    ]
+    return months[0] if len(start) >= 3 and len(months) == 1 else None

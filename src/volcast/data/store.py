@@ -1,0 +1,74 @@
+"""The DuckDB store of downloads. A series is only ever replaced whole, since a dividend restates its past."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from volcast.errors import VolcastError
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+    CREATE TABLE volcast AS SELECT {FORMAT_VERSION} AS format_version;
+    CREATE TABLE downloads (symbol VARCHAR NOT NULL, fetched_at TIMESTAMP NOT NULL);
+    CREATE TABLE bars (
+        symbol VARCHAR NOT NULL, "Date" DATE NOT NULL,
+        "Open" DOUBLE, "High" DOUBLE, "Low" DOUBLE, "Close" DOUBLE, "Volume" DOUBLE
+    );
+"""
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "threads": 1,
+}
+
+
+class Store:
+    """Daily series by symbol. One that is not a price, such as the slope, has only a Close."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def fetched_at(self) -> dict[str, pd.Timestamp]:
+        """When each symbol was downloaded, in UTC."""
+        rows = self._connection.execute("SELECT symbol, fetched_at FROM downloads").fetchall()
+        return {symbol: pd.Timestamp(moment, tz="UTC") for symbol, moment in rows}
+
+    def bars(self, symbol: str) -> pd.DataFrame:
+        query = 'SELECT * EXCLUDE (symbol) FROM bars WHERE symbol = ? ORDER BY "Date"'
+        return self._connection.execute(query, [symbol]).df().set_index("Date")
+
+    def replace(self, symbol: str, bars: pd.DataFrame, fetched_at: pd.Timestamp) -> None:
+        connection = self._connection
+        connection.register("incoming", bars.rename_axis("Date").reset_index())
+        connection.begin()
+        connection.execute("DELETE FROM bars WHERE symbol = ?", [symbol])
+        connection.execute("DELETE FROM downloads WHERE symbol = ?", [symbol])
+        connection.execute("INSERT INTO bars BY NAME SELECT ? AS symbol, * FROM incoming", [symbol])
+        connection.execute("INSERT INTO downloads VALUES (?, ?)", [symbol, fetched_at.tz_convert(None)])
+        connection.commit()
+        connection.unregister("incoming")
+
+
+@contextmanager
+def open_store(path: Path, *, writable: bool = False) -> Iterator[Store]:
+    """A writable store is made if it does not exist, and is one complete file once the block ends."""
+    is_new = not path.exists()
+    try:
+        # An absolute path keeps DuckDB from taking a name such as "md:x" for a remote database.
+        with duckdb.connect(path.absolute(), read_only=not writable, config=_SETTINGS) as connection:
+            if is_new:
+                connection.execute(_SCHEMA)
+            if connection.execute("SELECT format_version FROM volcast").fetchall() != [(FORMAT_VERSION,)]:
+                raise VolcastError(
+                    f"{path} is from another version of volcast. Upgrade, or name a new --store."
+                )
+            yield Store(connection)
+            if writable:
+                connection.execute("CHECKPOINT")
+    except duckdb.Error as error:
+        raise VolcastError(
+            f"Cannot use the store {path}: {str(error).splitlines()[0]} Free some disk space, close other "
+            "programs that have it open, or name a new --store."
+        ) from error

@@ -1,0 +1,152 @@
+"""Users' other tables: a dated series such as the VIX, or any table of numbers."""
+
+from collections import Counter
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from volcast.data.options import DEFAULT_OPTIONS, ReadOptions
+from volcast.data.parsing.dates import looks_like_date, parse_days
+from volcast.data.parsing.layout import aligned_names, date_column
+from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, find_decimal, parse_numbers
+from volcast.data.parsing.sheets import Column, FrameSheet, Sheet, as_text
+from volcast.data.parsing.sources import Source, open_sheets
+from volcast.data.parsing.vocabulary import fields_of, is_number, plain
+from volcast.data.wording import listed, quote
+from volcast.errors import VolcastError
+
+
+def read_table(
+    source: Source, options: ReadOptions = DEFAULT_OPTIONS, *, numbers: bool = True
+) -> pd.DataFrame:
+    """A table with a header. Columns of numbers are float64, and the others, dates included, stay text.
+
+    With `numbers=False` all stay text. Parquet files and DataFrames keep their own types, and a
+    named index becomes columns.
+    """
+    with open_sheets(source, options) as sheets:
+        sheet = _first_filled(sheets)
+        if isinstance(sheet, FrameSheet):
+            named = [name for name in sheet.frame.index.names if name is not None and name not in sheet.frame]
+            return sheet.frame.reset_index(named) if named else sheet.frame
+        names, start = _header(sheet)
+        texts = [as_text(column) for column in _all_columns(sheet, names, start)[0]]
+        filled = reduce(pc.or_, (pc.not_equal(text, "") for text in texts))
+        texts = [text.filter(filled) for text in texts]
+        numeric = [position for position, text in enumerate(texts) if numbers and _mostly_numbers(text)]
+        decimal = _decimal([texts[position] for position in numeric], sheet, options)
+        parsed = {position: parse_numbers(texts[position], decimal) for position in numeric}
+        whole = {position: values for position, values in parsed.items() if UNREADABLE not in values}
+        columns = {
+            position: whole[position] if position in whole else pc.utf8_trim_whitespace(text).to_pandas()
+            for position, text in enumerate(texts)
+        }
+        return pd.DataFrame(columns).set_axis(names, axis="columns")
+
+
+def read_series(
+    source: Source, column: str | None = None, options: ReadOptions = DEFAULT_OPTIONS
+) -> pd.Series:
+    """One value a day, oldest first, without the days that lack one.
+
+    Without `column`, it is the table's close or else its only column of numbers.
+    """
+    with open_sheets(source, options) as sheets:
+        sheet = _first_filled(sheets)
+        names, start = _header(sheet)
+        date = date_column(names, sheet.top[start:])
+        columns, first_row = _all_columns(sheet, names, start)
+        days = parse_days(columns[date], options.date_order)
+        position = _value_column(names, columns, date, column)
+        values = parse_numbers(columns[position], _decimal([columns[position]], sheet, options))
+        undated = np.isnat(days)
+        if (bad := np.where(undated, np.isfinite(values), values == UNREADABLE)).any():
+            row = int(np.argmax(bad))
+            culprit, expected = (date, "date") if undated[row] else (position, "number")
+            cell = as_text(columns[culprit][row : row + 1])[0].as_py()
+            raise VolcastError(
+                f"{quote(cell)} in row {first_row + row} is not a {expected}. Correct that row."
+            )
+        known = ~undated & ~np.isnan(values)
+        if not known.any():
+            raise VolcastError(
+                f"There are no dated values under {quote(names[position])}. Check the download."
+            )
+        index = pd.DatetimeIndex(days[known].astype("datetime64[us]"), name="Date")
+        return _one_a_day(
+            pd.Series(values[known], index=index, name=names[position]).sort_index(kind="stable")
+        )
+
+
+def _one_a_day(series: pd.Series) -> pd.Series:
+    repeats = series.index.duplicated()
+    conflicts = repeats & (series.diff() != 0).to_numpy()
+    if conflicts.any():
+        raise VolcastError(
+            f"{series.index[conflicts][0]:%Y-%m-%d} appears more than once, with different values. "
+            "A series needs one value a day."
+        )
+    return series[~repeats]
+
+
+def _first_filled(sheets: list[Sheet]) -> Sheet:
+    for sheet in sheets:
+        if any(any(row) for row in sheet.top):
+            return sheet
+    raise VolcastError("There is no data. If it comes from a download, that failed: download it again.")
+
+
+def _header(sheet: Sheet) -> tuple[list[str], int]:
+    """The names in the first row that is as full as the rows of values, and the row after it."""
+    if isinstance(sheet, FrameSheet):
+        return sheet.top[0], 1
+    sizes = [sum(map(bool, row)) for row in sheet.top]
+    usual = Counter([size for size in sizes if size][-10:]).most_common(1)[0][0]
+    for number, row in enumerate(sheet.top):
+        # The column of an index has no name.
+        if not sizes[number] or sizes[number] + (not row[0] or usual > 2) < usual:
+            continue
+        if not any(is_number(cell) or looks_like_date(cell) for cell in row):
+            return aligned_names(sheet.top, number), number + 1
+    raise VolcastError("There is no header. Add a first line that names the columns, such as Date,Value.")
+
+
+def _all_columns(sheet: Sheet, names: list[str], start: int) -> tuple[list[Column], int]:
+    body = sheet.body(start, len(names), texts=range(len(names)), numbers=())
+    if body.overfull:
+        raise VolcastError(
+            f"Row {body.first_row + body.overfull[0]} has more values than the header has names. Correct that row."
+        )
+    return [body.columns[position] for position in range(len(names))], body.first_row
+
+
+def _decimal(columns: list[Column], sheet: Sheet, options: ReadOptions) -> str:
+    return options.decimal or find_decimal(columns) or assume_decimal(columns, sheet.usual_decimal)
+
+
+def _mostly_numbers(column: Column) -> bool:
+    sample = column[:1000]
+    readings = [parse_numbers(sample, mark) for mark in ".,"]
+    return any(np.isfinite(values).sum() >= (values == UNREADABLE).sum() for values in readings)
+
+
+def _value_column(names: list[str], columns: list[Column], date: int, wanted: str | None) -> int:
+    others = [position for position in range(len(names)) if position != date]
+    if wanted is not None:
+        found = [position for position in others if names[position] == wanted]
+        found = found or [position for position in others if plain(names[position]) == plain(wanted)]
+    else:
+        ranks = {position: fields_of(names[position]).get("close") for position in others}
+        best = min((rank for rank in ranks.values() if rank is not None), default=None)
+        found = [position for position in others if best is not None and ranks[position] == best]
+        named = [position for position in others if names[position]] or others
+        found = found or [position for position in named if _mostly_numbers(columns[position])]
+    if len(found) == 1:
+        return found[0]
+    choices = listed([quote(names[position]) for position in others], most=12) or "none but the date"
+    problem = (
+        f"There is no single column {quote(wanted)}" if wanted else "It is not clear which column to read"
+    )
+    raise VolcastError(f"{problem}. The columns are: {choices}. Keep one of them, or name it Close.")

@@ -1,0 +1,233 @@
+"""Turn one ticker's rows into one adjusted bar a day, oldest first. Every change leaves a note."""
+
+import datetime
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from volcast.data.adjustment import Values, adjust, apply_splits
+from volcast.data.calendar import require_daily, weekend_days
+from volcast.data.options import ReadOptions
+from volcast.data.parsing.dates import weekdays
+from volcast.data.parsing.rows import Rows
+from volcast.data.parsing.vocabulary import PRICES
+from volcast.data.wording import counted, listed
+from volcast.errors import VolcastError
+
+RANGE_TOLERANCE = 0.005  # How far, relatively, an open or close may lie outside the range.
+ROUNDING = 1e-9
+_SAME_PRICE = 1e-6
+_NEW_YORK_SESSION = (datetime.time(9, 30), datetime.time(16))
+
+# The kind and the message of a fault, by ISO date.
+Spoilt = dict[str, tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Bars:
+    """One row a day, with open, high, low, close and volume in `values`.
+
+    Attributes:
+        spoilt: Why a bar has no close, where the source gave one that cannot be trusted.
+        adjusted: Whether the source had an adjusted close.
+        splits: The days of declared splits that have been applied.
+    """
+
+    days: np.ndarray
+    values: Values
+    spoilt: Spoilt
+    notes: tuple[str, ...]
+    adjusted: bool
+    splits: tuple[str, ...]
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC)
+
+
+def tidy(rows: Rows, options: ReadOptions, known: Spoilt) -> Bars:
+    """`known` holds the faults that an earlier reading of these rows found."""
+    draft = _Draft(rows, known)
+    draft.sort()
+    draft.drop_empty()
+    require_daily(draft.days, draft.values["close"], rows.timed)
+    draft.merge_duplicates()
+    draft.blank_spoilt()
+    draft.drop_filler()
+    draft.drop_unfinished(options.last_bar_final)
+    if not len(draft.days):
+        raise VolcastError(
+            "There are no prices below the header. If this is a download, it failed: try again."
+        )
+    values = adjust(draft.days, draft.values, draft.notes)
+    values, splits = apply_splits(draft.days, values, options.splits, draft.notes)
+    values = _widen_range(draft.days, values, draft.notes)
+    return Bars(
+        draft.days, values, draft.spoilt, tuple(draft.notes), "adjusted_close" in draft.values, splits
+    )
+
+
+class _Draft:
+    """Rows on their way to being bars. Arrays are replaced, never written to: they may be the caller's."""
+
+    def __init__(self, rows: Rows, known: Spoilt) -> None:
+        self.days = rows.days
+        self.notes = list(rows.notes)
+        self.values = _standard_fields(rows.values)
+        self.spoilt: Spoilt = {}
+        if known:
+            lacking = self.days[np.isnan(self.values["close"])].astype(str)
+            self.spoilt = {day: known[day] for day in lacking.tolist() if day in known}
+        for index, problem in rows.unreadable.items():
+            day = str(self.days[index])
+            self.spoilt[day] = (
+                "unreadable",
+                f"The bar of {day} cannot be read: {problem}. Correct that row.",
+            )
+
+    def keep(self, rows: np.ndarray | slice) -> None:
+        self.days = self.days[rows]
+        self.values = {field: column[rows] for field, column in self.values.items()}
+
+    def drop(self, rows: np.ndarray, noun: str, reason: str) -> None:
+        if rows.any():
+            self.notes.append(
+                f"Dropped {counted(int(rows.sum()), noun)} {reason} ({listed(self.days[rows])})."
+            )
+            self.keep(~rows)
+
+    def is_spoilt(self) -> np.ndarray:
+        if not self.spoilt:
+            return np.zeros(len(self.days), dtype=bool)
+        return np.isin(self.days, np.array(list(self.spoilt), dtype="datetime64[D]"))
+
+    def sort(self) -> None:
+        steps = np.diff(self.days.view(np.int64))
+        if (steps < 0).any():
+            if (steps > 0).any():
+                self.notes.append("The rows were out of order, and have been sorted by date.")
+            self.keep(np.argsort(self.days, kind="stable"))
+
+    def drop_empty(self) -> None:
+        empty = np.isnan(self.values["close"])
+        if not empty.any():
+            return
+        for field in ("open", "high", "low"):
+            empty &= np.isnan(self.values[field])
+        empty &= ~self.is_spoilt()
+        # A ticker in a wide table has empty rows before it was listed; they are not worth a note.
+        first = len(empty) if empty.all() else int(np.argmin(empty))
+        self.keep(slice(first, None))
+        self.drop(empty[first:], "row", "without prices")
+
+    def merge_duplicates(self) -> None:
+        repeats = np.r_[False, self.days[1:] == self.days[:-1]][: len(self.days)]
+        if not repeats.any():
+            return
+        starts = np.flatnonzero(~repeats)
+        conflict = np.zeros(len(starts), dtype=bool)
+        merged = {}
+        for field, column in self.values.items():
+            merged[field] = np.fmax.reduceat(column, starts)
+            if "volume" not in field:
+                conflict |= merged[field] - np.fmin.reduceat(column, starts) > _SAME_PRICE * np.abs(
+                    merged[field]
+                )
+        repeated = np.logical_or.reduceat(repeats, starts)
+        self.days, self.values = self.days[starts], merged
+        for day in self.days[conflict].astype(str).tolist():
+            message = f"{day} appears more than once, with different prices. Remove the row that is wrong."
+            self.spoilt[day] = ("duplicate", message)
+        if (agreeing := repeated & ~conflict).any():
+            self.notes.append(
+                f"Merged rows that repeat a date and its prices, keeping the larger volume ({listed(self.days[agreeing])})."
+            )
+
+    def blank_spoilt(self) -> None:
+        if self.spoilt:
+            spoilt = self.is_spoilt()
+            self.values = {field: np.where(spoilt, np.nan, column) for field, column in self.values.items()}
+
+    def drop_filler(self) -> None:
+        """Rows for days without trading: flat at the last close without volume, or copied forward."""
+        close = self.values["close"]
+        rows = np.flatnonzero((close[1:] == close[:-1]) & (close[1:] > 0)) + 1
+        if not len(rows):
+            return
+        flat = ~(self.values["volume"][rows] > 0)
+        copied = np.ones(len(rows), dtype=bool)
+        for field in ("open", "high", "low"):
+            prices, before = self.values[field][rows], self.values[field][rows - 1]
+            flat &= (prices == close[rows]) | np.isnan(prices)
+            copied &= prices == before
+        volume = self.values["volume"]
+        copied &= (volume[rows] == volume[rows - 1]) | ~(volume[rows] > 0)
+        # A copy on a weekday is a frozen price, unless weekends show that the calendar was filled in.
+        weekend_copy = copied & (weekdays(self.days[rows]) >= 5)
+        if weekend_copy.any():
+            weekend_copy &= weekend_days(np.delete(self.days, rows[copied]))[_kept_before(rows, copied)] < 2
+        filler = np.zeros(len(close), dtype=bool)
+        filler[rows] = flat | (copied & np.logical_or.accumulate(weekend_copy))
+        self.drop(filler, "filler row", "for days without trading")
+
+    def drop_unfinished(self, last_bar_final: bool) -> None:
+        if not len(self.days):
+            return
+        last = str(self.days[-1])
+        closes = [self.values[field][-1] for field in ("close", "adjusted_close") if field in self.values]
+        if np.isnan(closes).any() and last not in self.spoilt:
+            reason = "it has no close yet"
+        elif not last_bar_final and _still_trading(self.days):
+            reason = "today's session may not be over. If it is, give --last-bar-final"
+        else:
+            return
+        self.keep(slice(None, -1))
+        if len(self.days):
+            self.notes.append(f"The bars end on {self.days[-1]}. Dropped the bar of {last}: {reason}.")
+
+
+def _kept_before(rows: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the position of the last row up to it that is left once `rows[removed]` are gone."""
+    return rows - np.cumsum(removed)
+
+
+def _standard_fields(given: Values) -> Values:
+    """The five plain fields, and the adjusted ones that hold anything."""
+    values = {field: column for field, column in given.items() if not np.isnan(column).all()}
+    if "close" not in values and "adjusted_close" in values:
+        for field in (*PRICES, "volume"):
+            if f"adjusted_{field}" in values:
+                values[field] = values[f"adjusted_{field}"]
+    count = len(next(iter(given.values())))
+    return values | {field: np.full(count, np.nan) for field in (*PRICES, "volume") if field not in values}
+
+
+def _still_trading(days: np.ndarray) -> bool:
+    """A file does not name its exchange, so New York's hours stand for all, and UTC's day for coins."""
+    moment = now()
+    if days[-1] != np.datetime64(moment.date()):
+        return False
+    if weekend_days(days)[-1] == 2:
+        return True
+    opening, closing = _NEW_YORK_SESSION
+    return opening <= moment.astimezone(ZoneInfo("America/New_York")).time() < closing
+
+
+def _widen_range(days: np.ndarray, values: Values, notes: list[str]) -> Values:
+    high, low = values["high"], values["low"]
+    top, bottom = np.fmax(values["open"], values["close"]), np.fmin(values["open"], values["close"])
+    outside = (top > high * (1 + ROUNDING)) | (bottom < low * (1 - ROUNDING))
+    if not outside.any():
+        return values
+    near = outside & (top <= high * (1 + RANGE_TOLERANCE)) & (bottom >= low * (1 - RANGE_TOLERANCE))
+    near &= (low > 0) & (high >= low)
+    if near.any():
+        notes.append(
+            f"Widened the range of {counted(int(near.sum()), 'bar')} to hold an open or close that lay "
+            f"at most {RANGE_TOLERANCE:.1%} outside it ({listed(days[near])})."
+        )
+    return values | {
+        "high": np.where(near, np.fmax(high, top), high),
+        "low": np.where(near, np.fmin(low, bottom), low),
+    }
