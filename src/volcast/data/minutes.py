@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volcast.data.reader import read_table
+from volcast.data.options import DEFAULT_OPTIONS, ReadOptions
+from volcast.data.tables import read_table
+from volcast.data.wording import quote
 from volcast.errors import VolcastError
 
 PRICE_COLUMNS = tuple(side + field for side in ("Bid", "Ask") for field in ("Open", "High", "Low", "Close"))
@@ -33,7 +35,7 @@ def _times(table: pd.DataFrame) -> pd.DatetimeIndex:
     written = _column(table, *_TIME_COLUMNS).astype(str)
     times = pd.DatetimeIndex(pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce"))
     if times.hasnans:
-        raise VolcastError(f"Cannot read the time {written[times.isna()].iloc[0]!r:.60}. {_LAYOUT}")
+        raise VolcastError(f"Cannot read the time {quote(written[times.isna()].iloc[0])}. {_LAYOUT}")
     return times
 
 
@@ -44,9 +46,9 @@ def _refuse_faults(bars: pd.DataFrame) -> None:
         "is not on a whole minute": bars.index != bars.index.floor("min"),
         "appears twice, with different prices": bars.index.duplicated(),
         "lacks a positive price": ~(np.isfinite(prices) & (prices > 0)).all(axis=1),
-        "has a price outside its high and low": ((sides > sides[:, :, 1:2]) | (sides < sides[:, :, 2:3])).any(
-            axis=(1, 2)
-        ),
+        "has a price outside its high and low": (
+            (sides > sides[:, :, 1:2]) | (sides < sides[:, :, 2:3])
+        ).any(axis=(1, 2)),
         "closes with its ask below its bid": (bars["AskClose"] < bars["BidClose"]).to_numpy(),
     }
     for fault, rows in faults.items():
@@ -54,13 +56,13 @@ def _refuse_faults(bars: pd.DataFrame) -> None:
             raise VolcastError(f"The bar at {bars.index[rows][0]} {fault}. Correct or delete that row.")
 
 
-def read_minutes(source: str | Path) -> pd.DataFrame:
+def read_minutes(source: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
     """PRICE_COLUMNS by UTC time, oldest first.
 
     Filler bars, which only repeat the previous closes, are dropped. Vendors fill weekends with them, and a
     closed market must show as a gap.
     """
-    table = read_table(source)
+    table = read_table(source, options)
     prices = {name: pd.to_numeric(_column(table, name), errors="coerce") for name in PRICE_COLUMNS}
     bars = pd.DataFrame(prices, dtype=float).set_axis(_times(table))
     bars = bars[~bars.reset_index().duplicated().to_numpy()].sort_index()

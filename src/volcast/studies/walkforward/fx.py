@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volcast.data import DEFAULT_OPTIONS
 from volcast.data.minutes import PRICE_COLUMNS, read_minutes
 from volcast.errors import VolcastError
 from volcast.evaluation.losses import absolute_error
@@ -47,12 +46,14 @@ def _load(source: Source, options: Options) -> Quotes:
         "--slope": source.slope,
         "--input": options.inputs,
         "--until": source.until,
-        "An option for reading": source.reading != DEFAULT_OPTIONS,
+        "--date-order": source.reading.date_order,
+        "--split": source.reading.splits,
+        "--real-move": source.reading.real_moves or source.reading.all_gaps_real,
     }
     for option, given in daily_options.items():
         if given:
             raise VolcastError(f"{option} is for daily bars. Leave it out of --task fx.")
-    return Quotes(Path(source.file).name, read_minutes(source.file))
+    return Quotes(Path(source.file).name, read_minutes(source.file, source.reading))
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _prepare(quotes: Quotes, options: Options) -> Problem:
             f"{len(bars):,} windows of {lookback + horizon} minutes are over the limit of "
             f"{MOST_WINDOW_MINUTES:,} minutes in all. Give fewer bars, or a shorter --lookback."
         )
-    pip = 0.01 if bars["AskClose"].median() > 20 else 0.0001  # Pairs quoted in yen have the larger pip.
+    pip = 0.01 if (bars["AskClose"].head(1) > 20).any() else 0.0001  # Pairs in yen have the larger pip.
     prices = _Prices.of(bars / pip, lookback, horizon)
     follows = (bars.index.to_series().diff() == pd.Timedelta(minutes=1)).to_numpy()
     steps = lookback + horizon - 1
