@@ -28,14 +28,11 @@ def main() -> None:
     reading.add_argument("--encoding", metavar="NAME")
     reading.add_argument("--split", action="append", default=[], metavar="DATE=RATIO")
     reading.add_argument("--real-move", action="append", default=[], metavar="DATE|all")
+    reading.add_argument("--last-bar-final", action="store_true")
     args = parser.parse_args()
 
     options = volcast.ReadOptions.from_text(
-        date_order=args.date_order,
-        decimal=args.decimal,
-        encoding=args.encoding,
-        splits=args.split,
-        real_moves=args.real_move,
+        args.date_order, args.decimal, args.encoding, args.split, args.real_move, args.last_bar_final
     )
     forecaster = volcast.load(RELEASE, model=args.model, seed=args.seed)
     forecast = forecaster.predict(

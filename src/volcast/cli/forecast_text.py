@@ -114,6 +114,7 @@ _LEADING_COLUMNS = (
     "trailing_5d_volatility_pct",
     "trailing_5d_percentile",
     "close",
+    "prices",
     "days_per_year",
     "in_sample",
 )

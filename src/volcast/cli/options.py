@@ -89,6 +89,9 @@ RealMoves = Annotated[
         "--real-move", metavar="DATE|all", help="A gap that looks like a split was real. Repeatable."
     ),
 ]
+LastBarFinal = Annotated[
+    bool, typer.Option("--last-bar-final", help="Keep a last bar dated today: its market has closed.")
+]
 
 
 def read_options(
@@ -97,14 +100,9 @@ def read_options(
     encoding: str | None,
     splits: list[str] | None,
     real_moves: list[str] | None,
+    last_bar_final: bool = False,
 ) -> "ReadOptions":
-    """The reader's options, from DateOrder, Decimal, Encoding, Splits and RealMoves."""
+    """The reader's options, from DateOrder, Decimal, Encoding, Splits, RealMoves and LastBarFinal."""
     from volcast.data import ReadOptions
 
-    return ReadOptions.from_text(
-        date_order=date_order,
-        decimal=decimal,
-        encoding=encoding,
-        splits=splits or [],
-        real_moves=real_moves or [],
-    )
+    return ReadOptions.from_text(date_order, decimal, encoding, splits, real_moves, last_bar_final)

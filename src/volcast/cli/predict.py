@@ -51,6 +51,7 @@ def predict(
     encoding: options.Encoding = None,
     splits: options.Splits = None,
     real_moves: options.RealMoves = None,
+    last_bar_final: options.LastBarFinal = False,
 ) -> None:
     """Forecast volatility and risk for one asset or a watchlist.
 
@@ -62,7 +63,7 @@ def predict(
     from volcast.forecast.watchlist import Outcome, Watchlist
 
     sources = find_sources(files, tickers, sample)
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves)
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     day = None if as_of is None else parse_day(as_of).date()
     forecaster = load(release, model, seed, runtime.value)
     watchlist = Watchlist(forecaster, vix_for(forecaster, vix, files, sample), day, max_age, reading)

@@ -27,7 +27,8 @@ _MAX_THREADS = 8
 def parse_day(value: Day) -> pd.Timestamp:
     """A calendar date from a date object or ISO text. Other spellings are ambiguous, and are refused."""
     try:
-        date = datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
+        # A number would be read as nanoseconds, so whatever is not a date goes through text.
+        date = value if isinstance(value, datetime.date) else datetime.datetime.fromisoformat(str(value))
         return pd.Timestamp(date).tz_localize(None).normalize()
     except (ValueError, TypeError, AttributeError) as error:
         raise VolcastError(f"{value!r} is not a date. Write it as YYYY-MM-DD, such as 2024-03-15.") from error
@@ -144,15 +145,6 @@ class Forecaster:
                 f"The model {self.entry.name} was trained and evaluated on {only} only. "
                 f"Its accuracy is unknown {which}."
             )
-        if (
-            len(asset)
-            and asset.days_per_year[-1] != TRADING_DAYS
-            and not any("365" in note for note in notes)
-        ):
-            notes.append(
-                f"This market trades seven days a week: volatility is annualised with "
-                f"{asset.days_per_year[-1]} days, and horizons are calendar days."
-            )
         return tuple(notes)
 
     def _until(self, asset: Asset, date: pd.Timestamp) -> Asset:
@@ -222,6 +214,7 @@ class Forecaster:
             model=self.entry.name,
             checkpoint_seed=self.seed,
             close=float(asset.column("Close")[-1]),
+            adjusted=asset.adjusted,
             days_per_year=int(asset.days_per_year[-1]),
             in_sample=in_sample,
             horizons=horizons,

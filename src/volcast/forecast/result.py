@@ -21,7 +21,8 @@ class Forecast:
 
     Attributes:
         as_of: The date of the last bar used. The forecast is of the trading days after it.
-        close: That bar's adjusted close.
+        close: That bar's close.
+        adjusted: True if the prices follow the source's adjusted close, False if they are as written.
         days_per_year: 252, or 365 for a market that trades every day.
         in_sample: Whether training saw bars from after `as_of`.
         horizons: By horizon in trading days, each statistic that the model has: median, rms, q05 ... es99.
@@ -35,6 +36,7 @@ class Forecast:
     model: str
     checkpoint_seed: int | None
     close: float
+    adjusted: bool
     days_per_year: int
     in_sample: bool
     horizons: Mapping[int, Mapping[str, float]]
@@ -90,6 +92,7 @@ class Forecast:
             "trailing_5d_volatility_pct": _percent(self.trailing_5d_volatility),
             "trailing_5d_percentile": self.trailing_5d_percentile,
             "close": self.close,
+            "prices": "adjusted" if self.adjusted else "as written",
             "days_per_year": self.days_per_year,
             "in_sample": self.in_sample,
             "horizons": {str(horizon): self._horizon_record(horizon) for horizon in self.horizons},

@@ -8,12 +8,13 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
 
 from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions
+from volcast.data.download import UnreachableError
 from volcast.errors import VolcastError
 from volcast.forecast.forecaster import Forecaster
 from volcast.forecast.result import Forecast
@@ -22,6 +23,7 @@ from volcast.forecast.sources import Source
 
 _FILES_PER_WORKER = 8
 _MAX_WORKERS = 8
+_UNANSWERED_DOWNLOADS = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Outcome:
     Attributes:
         age_days: Calendar days from the last bar to today, or to the date asked for.
         message: Why the status is not "ok".
+        unreachable: The download got no answer, or met a rate limit.
     """
 
     ticker: str
@@ -39,6 +42,7 @@ class Outcome:
     forecast: Forecast | None = None
     age_days: int | None = None
     message: str | None = None
+    unreachable: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         head = {"ticker": self.ticker, "status": self.status}
@@ -74,7 +78,9 @@ class Watchlist:
                 raise asset
             forecast = self.forecaster.predict(asset, as_of=self.as_of, vix=self.vix)
         except VolcastError as error:
-            return Outcome(name, where, "error", message=str(error))
+            return Outcome(
+                name, where, "error", message=str(error), unreachable=isinstance(error, UnreachableError)
+            )
         age, warning = forecast.age_days(self.as_of), forecast.stale_warning(self.as_of)
         if self.max_age is not None and age > self.max_age:
             message = (
@@ -89,12 +95,23 @@ class Watchlist:
         workers = min(usable_cores(), len(sources) // _FILES_PER_WORKER, _MAX_WORKERS)
         local = all(source.kind != "download" and source.location != "-" for source in sources)
         if workers < 2 or not local or self.forecaster.runtime != "onnx":
-            yield from map(self.outcomes, sources)
+            yield from self._run_in_turn(sources)
         elif sys.platform == "linux":
             yield from self._run_forked(sources, workers)
         else:
             with ThreadPoolExecutor(workers) as pool:
                 yield from pool.map(self.outcomes, sources)
+
+    def _run_in_turn(self, sources: Sequence[Source]) -> Iterator[list[Outcome]]:
+        """A provider that fails several times in a row is left alone: each try can wait for a time-out."""
+        unanswered: list[Outcome] = []
+        for source in sources:
+            if source.kind == "download" and len(unanswered) >= _UNANSWERED_DOWNLOADS:
+                yield [replace(unanswered[-1], ticker=source.name)]
+                continue
+            outcomes = self.outcomes(source)
+            unanswered = [*unanswered, outcomes[0]] if outcomes and outcomes[0].unreachable else []
+            yield outcomes
 
     def _run_forked(self, sources: Sequence[Source], workers: int) -> Iterator[list[Outcome]]:
         """Forked workers start with the libraries and the model already loaded, and share no lock."""

@@ -1,4 +1,4 @@
-"""Publish a release to the Hugging Face Hub: verify it, stage it from a list of allowed files, commit once."""
+"""Publish a release to the Hugging Face Hub: verify it, stage the allowed files, and commit once."""
 
 import re
 import tempfile

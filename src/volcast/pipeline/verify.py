@@ -17,6 +17,8 @@ def _cautions(release: Release) -> Iterator[str]:
 
 
 def _run_checkpoints(release: Release) -> Iterator[str]:
+    from volcast.forecast.break_detector import RECORD
+    from volcast.forecast.breaks import check_detector
     from volcast.forecast.reference import TOLERANCE, check_checkpoints
 
     for entry in release.manifest.models.values():
@@ -25,6 +27,8 @@ def _run_checkpoints(release: Release) -> Iterator[str]:
             f"{entry.name}: {len(entry.checkpoints)} checkpoints load in Keras in safe mode. They and their "
             f"ONNX exports match the reference predictions to {gap:.1e} (limit {TOLERANCE:.0e})."
         )
+    if release.has(RECORD):
+        yield f"The break detector matches its reference predictions to {check_detector(release):.1e}."
 
 
 def verify_release(source: str | Path | Release | None = None, *, load: bool = False) -> list[str]:

@@ -15,7 +15,7 @@ from volcast.files import sha256_file, write_whole
 from volcast.release.checksums import format_checksums
 from volcast.release.documents import SCHEMA_SUFFIX, schema_files
 from volcast.release.inspection import check_release
-from volcast.release.layout import CARD, CHECKSUMS, MANIFEST, PREVIOUS, files_under, is_release_file
+from volcast.release.layout import CARD, CHECKSUMS, FOLDERS, MANIFEST, PREVIOUS, files_under, is_release_file
 from volcast.release.reading import Release, read_inside, release_at
 
 _LOCK = ".volcast-lock"
@@ -85,6 +85,9 @@ def _swap(earlier: Release, updated: Release) -> None:
             shutil.rmtree((root / path).parent, ignore_errors=True)
     write_whole(root / CHECKSUMS, format_checksums(updated.checksums))
     shutil.rmtree(root / PREVIOUS, ignore_errors=True)
+    # Half-written files of an update that was killed.
+    for leftover in [path for folder in FOLDERS for path in (root / folder).rglob(".volcast-*")]:
+        leftover.unlink()
 
 
 def _earlier_release(root: Path) -> Release:
