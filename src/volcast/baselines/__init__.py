@@ -1,4 +1,4 @@
-"""Classical volatility forecasts, each rescaled on its training rows to a median, a mean, quantiles and VaR."""
+"""Classical volatility forecasts, each rescaled on its training rows to a median, a mean and more."""
 
 from volcast.baselines.fitting import BaselineForecast, FittedBaseline, fit_baseline, forecast_baseline
 from volcast.baselines.garch import Garch, fit_garch

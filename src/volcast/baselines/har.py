@@ -15,12 +15,17 @@ CURRENT_SPAN = 20
 # Columns of `har_regressors`: a constant, the log of current variance, then the two sets of averages.
 REGRESSORS = 2 + len(VARIANCE_SPANS) + len(RETURN_SPANS)
 _LOG_CURRENT_VARIANCE = 1
+_LOG_VARIANCES = slice(1, 2 + len(VARIANCE_SPANS))
+_VIX_AVERAGE = slice(REGRESSORS, REGRESSORS + 1)  # Empty without `vix_regressors`.
 # A flat bar or a zero outcome has no log. Each is raised to this share of current volatility.
 _SMALLEST_SHARE = 0.1
+# One misprinted high or low would sit in the long averages for a year. A bar's range-based volatility is
+# held to this multiple of what its own return and recent ones suggest.
+_WILDEST_RANGE = 5
 
 
 def daily_variance(asset: Asset) -> np.ndarray:
-    """(bars,) Garman-Klass variance plus the squared overnight return; without a range, the squared return."""
+    """(bars,) Garman-Klass variance plus the squared overnight return; with no range, the squared return."""
     prices = asset.bars[["Open", "High", "Low", "Close"]].to_numpy()
     logs = np.log(np.where(prices > 0, prices, np.nan))
     opening, high, low, close = logs.T
@@ -31,7 +36,8 @@ def daily_variance(asset: Asset) -> np.ndarray:
     ranged = within_day + overnight
     squared_return = asset.log_returns**2
     has_range = (high > low) & np.isfinite(ranged) & np.isfinite(squared_return)
-    return np.where(has_range, ranged, squared_return)
+    plausible = _WILDEST_RANGE**2 * (squared_return + exponential_average(squared_return, CURRENT_SPAN))
+    return np.where(has_range, np.fmin(ranged, plausible), squared_return)
 
 
 def har_regressors(asset: Asset) -> np.ndarray:
@@ -50,11 +56,33 @@ def har_regressors(asset: Asset) -> np.ndarray:
     )
 
 
-def fit_har(regressors: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    """Coefficients for the log of `outcome`, a daily volatility. Every row must be finite."""
-    smallest = _SMALLEST_SHARE * np.exp(regressors[:, _LOG_CURRENT_VARIANCE] / 2)
-    target = np.log(np.maximum(outcome, smallest))
-    # The normal equations are a tenth of the work; `lstsq` copes if a column repeats another.
+def vix_regressors(closes: np.ndarray) -> np.ndarray:
+    """(bars, 2) The long average of log VIX, and log VIX itself, from the close known before each bar."""
+    logs = np.log(np.where(closes > 0, closes, np.nan))
+    return np.column_stack([exponential_average(logs, VARIANCE_SPANS[-1]), logs])
+
+
+def fit_har(regressors: np.ndarray, outcome: np.ndarray, scale_free: bool = False) -> np.ndarray:
+    """Coefficients for the log of `outcome`, a daily volatility. Every row must be finite.
+
+    Args:
+        scale_free: Makes twice the returns give twice the forecast. A fit across assets needs this, or it
+            would pull bonds and coins alike towards the volatility of the average asset.
+    """
+    log_current = regressors[:, _LOG_CURRENT_VARIANCE]
+    target = np.log(np.maximum(outcome, _SMALLEST_SHARE * np.exp(log_current / 2)))
+    design = regressors.copy()
+    if not scale_free:
+        design[:, _VIX_AVERAGE] = 0  # The constant and the variances already say what level of VIX is usual.
+        return _least_squares(design, target)
+    design[:, _LOG_VARIANCES] -= log_current[:, None]
+    coefficients = _least_squares(design, target - log_current / 2)
+    coefficients[_LOG_CURRENT_VARIANCE] += 0.5 - coefficients[_LOG_VARIANCES].sum()
+    return coefficients
+
+
+def _least_squares(regressors: np.ndarray, target: np.ndarray) -> np.ndarray:
+    # The normal equations are small however many rows there are; `lstsq` copes if a column is redundant.
     return np.linalg.lstsq(regressors.T @ regressors, regressors.T @ target)[0]
 
 

@@ -28,7 +28,7 @@ def fit_scales(forecast: np.ndarray, outcome: np.ndarray, daily_return: np.ndarr
 def apply_scales(
     forecast: np.ndarray, scales: Mapping[str, float], horizon: int, days_per_year: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Annualised volatilities, `unscaled` among them, and VaR and ES as fractional losses over the horizon."""
+    """Annualised volatilities, `unscaled` among them, and VaR and ES as fractional losses."""
     annualised = forecast * np.sqrt(days_per_year)
     return {
         "unscaled": annualised,

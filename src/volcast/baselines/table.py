@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from volcast.baselines.garch import Garch, fit_garch, for_any_asset, garch_volatility
-from volcast.baselines.har import REGRESSORS, fit_har, har_regressors, har_volatility
+from volcast.baselines.har import REGRESSORS, fit_har, har_regressors, har_volatility, vix_regressors
 from volcast.baselines.smoothing import ewma_volatility, persistence_volatility
 from volcast.data.asset import Asset
 from volcast.errors import VolcastError
@@ -61,8 +61,7 @@ def _returns(asset: Asset, vix: pd.Series | None) -> np.ndarray:
 def _regressors_with_vix(asset: Asset, vix: pd.Series | None) -> np.ndarray:
     if vix is None:
         raise VolcastError("HAR with VIX needs VIX closes. Give them with --vix FILE.")
-    closes = known_before(vix, asset.dates)
-    return np.column_stack([har_regressors(asset), np.log(np.where(closes > 0, closes, np.nan))])
+    return np.column_stack([har_regressors(asset), vix_regressors(known_before(vix, asset.dates))])
 
 
 def _fit_nothing(
@@ -80,7 +79,8 @@ def _fit_har(
     for horizon in horizons:
         outcome = np.concatenate([sample.outcome(horizon) for sample in samples])
         rows = complete & np.isfinite(outcome)
-        coefficients[horizon] = tuple(fit_har(regressors[rows], outcome[rows]).tolist())
+        fitted = fit_har(regressors[rows], outcome[rows], scale_free=len(samples) > 1)
+        coefficients[horizon] = tuple(fitted.tolist())
     return coefficients, True
 
 
@@ -134,7 +134,7 @@ BASELINES = {
         "Range HAR", lambda asset, _: har_regressors(asset), _fit_har, _har_volatility, REGRESSORS
     ),
     "har_vix": Baseline(
-        "Range HAR with VIX", _regressors_with_vix, _fit_har, _har_volatility, REGRESSORS + 1, needs_vix=True
+        "Range HAR with VIX", _regressors_with_vix, _fit_har, _har_volatility, REGRESSORS + 2, needs_vix=True
     ),
 }
 

@@ -1,0 +1,13 @@
+import pytest
+
+from volcast.data import simulate, to_asset
+
+
+@pytest.fixture(scope="module")
+def simulation():
+    return simulate(3000, seed=1)
+
+
+@pytest.fixture(scope="module")
+def asset(simulation):
+    return to_asset(simulation.bars, "SIM")
