@@ -47,10 +47,12 @@ def adjust(days: np.ndarray, values: Values, notes: list[str]) -> Values:
 
 def nearest_split(ratio: float, tolerance: float) -> Fraction | None:
     """New shares per old share, if `ratio` is near a simple fraction such as 4, 3/2 or 1/10."""
+    if not 1e-4 < ratio < 1e4:
+        return None
     size = max(ratio, 1 / ratio)
     for denominator in range(1, 6):
         simple = Fraction(round(size * denominator), denominator)
-        if simple > 1 and abs(size / simple - 1) <= tolerance and size < 1e4:
+        if simple > 1 and abs(size / simple - 1) <= tolerance:
             return simple if ratio > 1 else 1 / simple
     return None
 

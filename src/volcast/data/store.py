@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from volcast.data.parsing.parquet import OFFLINE_DUCKDB
 from volcast.errors import VolcastError
 
 FORMAT_VERSION = 1
@@ -18,10 +19,6 @@ _SCHEMA = f"""
         "Open" DOUBLE, "High" DOUBLE, "Low" DOUBLE, "Close" DOUBLE, "Volume" DOUBLE
     );
 """
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "threads": 1,
-}
 
 
 class Store:
@@ -57,7 +54,7 @@ def open_store(path: Path, *, writable: bool = False) -> Iterator[Store]:
     is_new = not path.exists()
     try:
         # An absolute path keeps DuckDB from taking a name such as "md:x" for a remote database.
-        with duckdb.connect(path.absolute(), read_only=not writable, config=_SETTINGS) as connection:
+        with duckdb.connect(path.absolute(), read_only=not writable, config=OFFLINE_DUCKDB) as connection:
             if is_new:
                 connection.execute(_SCHEMA)
             if connection.execute("SELECT format_version FROM volcast").fetchall() != [(FORMAT_VERSION,)]:

@@ -1,11 +1,9 @@
 """Users' other tables: a dated series such as the VIX, or any table of numbers."""
 
 from collections import Counter
-from functools import reduce
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from volcast.data.options import DEFAULT_OPTIONS, ReadOptions
 from volcast.data.parsing.dates import looks_like_date, parse_days
@@ -33,14 +31,14 @@ def read_table(
             return sheet.frame.reset_index(named) if named else sheet.frame
         names, start = _header(sheet)
         texts = [as_text(column) for column in _all_columns(sheet, names, start)[0]]
-        filled = reduce(pc.or_, (pc.not_equal(text, "") for text in texts))
-        texts = [text.filter(filled) for text in texts]
+        filled = np.any([text != "" for text in texts], axis=0)
+        texts = [text[filled] for text in texts]
         numeric = [position for position, text in enumerate(texts) if numbers and _mostly_numbers(text)]
         decimal = _decimal([texts[position] for position in numeric], sheet, options)
         parsed = {position: parse_numbers(texts[position], decimal) for position in numeric}
         whole = {position: values for position, values in parsed.items() if UNREADABLE not in values}
         columns = {
-            position: whole[position] if position in whole else pc.utf8_trim_whitespace(text).to_pandas()
+            position: whole[position] if position in whole else np.strings.strip(text).tolist()
             for position, text in enumerate(texts)
         }
         return pd.DataFrame(columns).set_axis(names, axis="columns")
@@ -65,7 +63,7 @@ def read_series(
         if (bad := np.where(undated, np.isfinite(values), values == UNREADABLE)).any():
             row = int(np.argmax(bad))
             culprit, expected = (date, "date") if undated[row] else (position, "number")
-            cell = as_text(columns[culprit][row : row + 1])[0].as_py()
+            cell = as_text(columns[culprit][row : row + 1])[0]
             raise VolcastError(
                 f"{quote(cell)} in row {first_row + row} is not a {expected}. Correct that row."
             )
@@ -114,7 +112,7 @@ def _header(sheet: Sheet) -> tuple[list[str], int]:
 
 
 def _all_columns(sheet: Sheet, names: list[str], start: int) -> tuple[list[Column], int]:
-    body = sheet.body(start, len(names), texts=range(len(names)), numbers=())
+    body = sheet.body(start, len(names), dict.fromkeys(range(len(names)), "text"))
     if body.overfull:
         raise VolcastError(
             f"Row {body.first_row + body.overfull[0]} has more values than the header has names. Correct that row."
@@ -127,7 +125,7 @@ def _decimal(columns: list[Column], sheet: Sheet, options: ReadOptions) -> str:
 
 
 def _mostly_numbers(column: Column) -> bool:
-    sample = column[:1000]
+    sample = column[:200]
     readings = [parse_numbers(sample, mark) for mark in ".,"]
     return any(np.isfinite(values).sum() >= (values == UNREADABLE).sum() for values in readings)
 

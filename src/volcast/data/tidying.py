@@ -220,14 +220,14 @@ def _widen_range(days: np.ndarray, values: Values, notes: list[str]) -> Values:
     outside = (top > high * (1 + ROUNDING)) | (bottom < low * (1 - ROUNDING))
     if not outside.any():
         return values
-    near = outside & (top <= high * (1 + RANGE_TOLERANCE)) & (bottom >= low * (1 - RANGE_TOLERANCE))
-    near &= (low > 0) & (high >= low)
+    far = (top > high * (1 + RANGE_TOLERANCE)) | (bottom < low * (1 - RANGE_TOLERANCE))
+    near = outside & ~(far | (low <= 0) | (high < low))
     if near.any():
         notes.append(
             f"Widened the range of {counted(int(near.sum()), 'bar')} to hold an open or close that lay "
             f"at most {RANGE_TOLERANCE:.1%} outside it ({listed(days[near])})."
         )
     return values | {
-        "high": np.where(near, np.fmax(high, top), high),
-        "low": np.where(near, np.fmin(low, bottom), low),
+        "high": np.where(near, np.maximum(high, top), high),
+        "low": np.where(near, np.minimum(low, bottom), low),
     }

@@ -6,23 +6,27 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from volcast.data.parsing.sheets import Column, as_text
+from volcast.data.parsing.sheets import TEXT, Column, as_text, distinct
 from volcast.data.parsing.vocabulary import month_of
 from volcast.data.wording import quote
 from volcast.errors import VolcastError
 
 _NO_DAY = np.datetime64("NaT", "D")
-_EARLIEST, _LATEST = np.datetime64("1700-01-01"), np.datetime64("2500-01-01")
+_FIRST_YEAR, _END_YEAR = 1700, 2500
+_EARLIEST, _LATEST = np.datetime64(f"{_FIRST_YEAR}-01-01"), np.datetime64(f"{_END_YEAR}-01-01")
+_MONTH_STARTS = (
+    np.arange(f"{_FIRST_YEAR}-01", f"{_END_YEAR}-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
+)
 # The positions of year, month and day.
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}
-_TIME = (
-    r"(?i)(t|\b)\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\s*[ap]m)?(\s*(z|utc|gmt)?\s*[+-]\d\d(:?\d\d)?)?(\s*\(.*\))?"
+_TIME = re.compile(
+    r"(t|\b)\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\s*[ap]m)?(\s*(z|utc|gmt)?\s*[+-]\d\d(:?\d\d)?)?(\s*\(.*)?",
+    re.IGNORECASE,
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]|$)", re.ASCII)
 _COMPACT = re.compile(r"((?:18|19|20)\d\d)([01]\d)([0-3]\d)(?:[ t_-]?\d{4}(?:\d\d)?z?|\.0*)?", re.IGNORECASE)
-_NUMBER = r"^\s*-?\d{1,19}([.,]\d*)?\s*$"
+_COUNT = re.compile(r"\s*-?\d{1,19}([.,]\d*)?\s*", re.ASCII)
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 _LONGEST_DATE = 60
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, as Excel counts days.
@@ -45,19 +49,44 @@ _NOT_A_DATE = _Spelling(0, 0, 0, _YEAR_FIRST)
 def looks_like_date(cell: str) -> bool:
     if re.fullmatch(r"-?\d{9,19}(\.0+)?", cell):
         return True
-    return _spell(re.sub(_TIME, " ", cell[:_LONGEST_DATE])) is not _NOT_A_DATE
+    return _spell(_without_time(cell)) is not _NOT_A_DATE
+
+
+def is_iso_date(cell: str) -> bool:
+    return _ISO.match(cell) is not None
 
 
 def parse_days(column: Column, order: str | None) -> np.ndarray:
     """datetime64[D], with NaT where a cell is not a date."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
-        days = column.astype("datetime64[D]")
+    if column.dtype.kind == "M":
+        days = column.astype("datetime64[D]", copy=False)
     else:
-        text = as_text(column)
-        days = _iso_days(text)
+        cells, rows = distinct(as_text(column))
+        days = _counted_days(cells)
         if days is None:
-            days = _spelled_days(text, order)
+            cells, dates = distinct(np.array([_without_time(cell) for cell in cells], dtype=TEXT))
+            days = _resolve(cells, order)[dates]
+        days = days[rows]
     return np.where((days >= _EARLIEST) & (days < _LATEST), days, _NO_DAY)
+
+
+def iso_days(stamps: np.ndarray) -> np.ndarray:
+    """datetime64[D] from bytes that start with YYYY-MM-DD or are empty. Raises ValueError on any other."""
+    letters = np.ascontiguousarray(stamps, dtype="S11").view(np.uint8).reshape(-1, 11)
+    dashed = (letters[:, 4] == ord("-")) & (letters[:, 7] == ord("-")) & (letters[:, 9] > 0)
+    ended = (letters[:, 10] == 0) | (letters[:, 10] == ord(" ")) | (letters[:, 10] == ord("T"))
+    if not ((dashed & ended) | (letters[:, 0] == 0)).all():
+        raise ValueError("Not ISO dates")
+    digits = letters.T[[0, 1, 2, 3, 5, 6, 8, 9]] - np.uint8(ord("0"))
+    pairs = digits[::2].astype(np.int32) * 10 + digits[1::2]
+    days = _calendar_days(100 * pairs[0] + pairs[1], pairs[2], pairs[3])
+    if (dashed & ((digits.max(axis=0) > 9) | np.isnat(days) | (pairs[0] == 0))).any():
+        raise ValueError("Not ISO dates")
+    return np.where(dashed, days, _NO_DAY)
+
+
+def _without_time(cell: str) -> str:
+    return _TIME.sub(" ", cell[:_LONGEST_DATE]) if ":" in cell else cell[:_LONGEST_DATE]
 
 
 def weekdays(days: np.ndarray) -> np.ndarray:
@@ -65,34 +94,12 @@ def weekdays(days: np.ndarray) -> np.ndarray:
     return (days.view(np.int64) + 3) % 7
 
 
-def _iso_days(text: pa.ChunkedArray) -> np.ndarray | None:
-    try:
-        try:
-            return text.cast(pa.date32()).to_numpy()
-        except pa.ArrowInvalid:
-            return pc.utf8_slice_codeunits(text, 0, 10).cast(pa.date32()).to_numpy()
-    except pa.ArrowInvalid:
+def _counted_days(cells: list[str]) -> np.ndarray | None:
+    """Days from a spreadsheet's serial numbers or from Unix times; None for other dates, 20240105 too."""
+    sample = [cell for cell in cells[:: len(cells) // 50 + 1] if any(map(str.isdigit, cell))]
+    if 2 * sum(1 for cell in sample if _COUNT.fullmatch(cell)) <= len(sample):
         return None
-
-
-def _spelled_days(text: pa.ChunkedArray, order: str | None) -> np.ndarray:
-    numeric = pc.match_substring_regex(text, _NUMBER)
-    if (
-        2 * (pc.sum(numeric).as_py() or 0)
-        > pc.sum(pc.match_substring_regex(text, r"\d"), min_count=0).as_py()
-    ):
-        digits = pc.replace_substring(pc.utf8_trim_whitespace(pc.if_else(numeric, text, None)), ",", ".")
-        if (days := _counted_days(digits.cast(pa.float64()).to_numpy())) is not None:
-            return days
-    if pc.any(pc.match_substring(text, ":")).as_py():
-        text = pc.replace_substring_regex(text, _TIME, " ")
-    distinct = pc.unique(text)
-    cells = [cell[:_LONGEST_DATE] for cell in distinct.to_pylist()]
-    return _resolve(cells, order)[pc.index_in(text, distinct).to_numpy()]
-
-
-def _counted_days(counts: np.ndarray) -> np.ndarray | None:
-    """Days from a spreadsheet's serial numbers or from Unix times; None for digits such as 20240105."""
+    counts = np.array([float(cell.replace(",", ".")) if _COUNT.fullmatch(cell) else np.nan for cell in cells])
     typical = np.nanmedian(np.abs(counts))
     if 10_000 <= typical < 80_000:
         seconds = (np.floor(counts) - _SPREADSHEET_EPOCH) * _SECONDS_PER_DAY
@@ -186,10 +193,11 @@ def _choose_reading(readings: dict[str, np.ndarray], example: str) -> np.ndarray
 
 
 def _calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    # A two-digit year is the latest one that is not past next year.
-    next_year = datetime.date.today().year + 1
-    year = np.where(year < 100, next_year - (next_year - year) % 100, year)
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
-    valid = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
-    return np.where(valid, days, _NO_DAY)
+    if (short := year < 100).any():  # A two-digit year is the latest one that is not past next year.
+        next_year = datetime.date.today().year + 1
+        year = np.where(short, next_year - (next_year - year) % 100, year)
+    months = ((year - _FIRST_YEAR) * 12 + month - 1).clip(0, len(_MONTH_STARTS) - 2)
+    days = _MONTH_STARTS[months] + (day - 1)
+    valid = (year >= _FIRST_YEAR) & (year < _END_YEAR) & (month >= 1) & (month <= 12)
+    valid &= (day >= 1) & (days < _MONTH_STARTS[months + 1])
+    return np.where(valid, days.view("datetime64[D]"), _NO_DAY)

@@ -1,21 +1,22 @@
 """Read a sheet's columns once, and hand out each ticker's dated rows."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-import pyarrow.compute as pc
 
 from volcast.data.options import ReadOptions
-from volcast.data.parsing.dates import parse_days
+from volcast.data.parsing.dates import is_iso_date, parse_days
 from volcast.data.parsing.layout import Fields, Layout, find_layout
-from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, find_decimal, parse_numbers
-from volcast.data.parsing.sheets import Column, Sheet, as_text
+from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, decimal_in, find_decimal, parse_numbers
+from volcast.data.parsing.sheets import Column, Kind, Sheet, as_text, distinct
 from volcast.data.parsing.vocabulary import PRICES
 from volcast.data.wording import counted, listed, printable, quote
 from volcast.errors import VolcastError
 
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?|null|NaN")
 _VOLUMES = ("volume", "adjusted_volume")
 
 
@@ -55,6 +56,27 @@ def rows_by_ticker(sheets: list[Sheet], options: ReadOptions) -> dict[str | None
     return readers
 
 
+def _expected_kinds(
+    sheet: Sheet, layout: Layout, numeric: Iterable[int], options: ReadOptions
+) -> dict[int, Kind]:
+    """Columns whose first rows are plain are read on the fast path, in the hope that the rest are too."""
+
+    def first_cells(position: int) -> list[str]:
+        return [row[position] for row in sheet.top[layout.start :] if len(row) > position and row[position]]
+
+    samples = {position: first_cells(position) for position in numeric}
+    plain = {position for position, cells in samples.items() if all(map(_PLAIN_NUMBER.fullmatch, cells))}
+    mark = options.decimal or (sheet.usual_decimal if len(plain) == len(samples) else None)
+    mark = mark or decimal_in(cell for cells in samples.values() for cell in cells)
+    kinds: dict[int, Kind] = {
+        position: "number" if mark == "." and position in plain else "text" for position in samples
+    }
+    kinds[layout.date] = "iso_date" if all(map(is_iso_date, first_cells(layout.date))) else "text"
+    if layout.ticker is not None:
+        kinds[layout.ticker] = "text"
+    return kinds
+
+
 class _Table:
     def __init__(self, sheet: Sheet, layout: Layout, options: ReadOptions) -> None:
         self.layout = layout
@@ -65,20 +87,17 @@ class _Table:
             for rank, position in candidates
             if rank == candidates[0][0] or field == "volume"
         }
-        texts = [layout.date] if layout.ticker is None else [layout.date, layout.ticker]
-        self.body = sheet.body(layout.start, len(layout.names), texts, kinds)
+        self.body = sheet.body(
+            layout.start, len(layout.names), _expected_kinds(sheet, layout, kinds, options)
+        )
         columns = self.body.columns
         self.days = parse_days(columns[layout.date], options.date_order)
 
         prices = [columns[position] for position, is_volume in kinds.items() if not is_volume]
         volumes = [columns[position] for position, is_volume in kinds.items() if is_volume]
         volume_mark = find_decimal(volumes)
-        mark = (
-            options.decimal
-            or find_decimal(prices)
-            or volume_mark
-            or assume_decimal(prices, sheet.usual_decimal)
-        )
+        mark = options.decimal or find_decimal(prices) or volume_mark
+        mark = mark or assume_decimal(prices, sheet.usual_decimal)
         self.numbers = {
             position: parse_numbers(columns[position], (volume_mark or mark) if is_volume else mark)
             for position, is_volume in kinds.items()
@@ -173,16 +192,14 @@ class _Table:
         return {int(index): problem(index) for index in bad}
 
     def _cell(self, column: int, row: int) -> str:
-        return as_text(self.body.columns[column][row : row + 1])[0].as_py()
+        return as_text(self.body.columns[column][row : row + 1])[0]
 
 
 def _group_rows(column: Column, dated: np.ndarray) -> dict[str | None, slice | np.ndarray]:
     """The rows of each ticker in a long table; a slice, which copies nothing, where they lie together."""
-    text = as_text(column)
-    spellings = pc.unique(text)
+    spellings, codes = distinct(as_text(column))
     # Excel keeps leading zeros behind an apostrophe.
-    cleaned = [printable(spelling).strip(" '\"=") for spelling in spellings.to_pylist()]
-    codes = pc.index_in(text, spellings).to_numpy()
+    cleaned = [printable(spelling).strip(" '\"=") for spelling in spellings]
     in_use = np.bincount(codes[dated], minlength=len(cleaned)) > 0
     names: dict[str, str] = {}
     for name, used in zip(cleaned, in_use, strict=True):

@@ -1,15 +1,17 @@
 """The one shape that text files, workbooks and DataFrames all take before their columns are named."""
 
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 # float64 or datetime64 where the source has types or plain numbers, and text otherwise.
-Column = np.ndarray | pa.ChunkedArray
+Column = np.ndarray
+Kind = Literal["text", "number", "iso_date"]
+TEXT = np.dtypes.StringDType()
+_CHUNK_ROWS = 20_000
 TOP_ROWS = 200
 
 
@@ -40,8 +42,8 @@ class Sheet(Protocol):
     def usual_decimal(self) -> str | None:
         """The decimal mark to assume where no number settles it."""
 
-    def body(self, start: int, width: int, texts: Collection[int], numbers: Collection[int]) -> Body:
-        """The rows from `start` on. `numbers` may come back as floats."""
+    def body(self, start: int, width: int, kinds: Mapping[int, Kind]) -> Body:
+        """The rows from `start` on. A kind is what a column is expected to hold; it may come as text."""
 
 
 class FrameSheet:
@@ -68,16 +70,34 @@ class FrameSheet:
         cells = [[_cell_text(cell) for cell in values.array[:depth]] for values in self._values]
         self.top = header + [list(row) for row in zip(*cells, strict=True)]
 
-    def body(self, start: int, width: int, texts: Collection[int], numbers: Collection[int]) -> Body:
+    def body(self, start: int, width: int, kinds: Mapping[int, Kind]) -> Body:
         skipped = max(start - self._header_rows, 0)
-        columns = {position: _column(self._values[position])[skipped:] for position in {*texts, *numbers}}
+        columns = {position: _column(self._values[position])[skipped:] for position in kinds}
         return Body(columns, first_row=skipped + 1)
 
 
-def as_text(column: Column) -> pa.ChunkedArray:
-    if isinstance(column, pa.ChunkedArray):
-        return column
-    return _text_column(column.tolist())
+def is_text(column: Column) -> bool:
+    return column.dtype.kind == "T"
+
+
+def as_text(column: Column) -> np.ndarray:
+    return column if is_text(column) else _text_column(column.tolist())
+
+
+def chunks(text: np.ndarray) -> Iterator[list[str]]:
+    """Python strings take four times the memory, so they are made a few at a time."""
+    return (text[start : start + _CHUNK_ROWS].tolist() for start in range(0, len(text), _CHUNK_ROWS))
+
+
+def distinct(text: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The different cells in order of appearance, and each row's position among them."""
+    seen: dict[str, int] = {}
+    codes = [np.empty(0, dtype=np.int32)]
+    for cells in chunks(text):
+        for cell in dict.fromkeys(cells):
+            seen.setdefault(cell, len(seen))
+        codes.append(np.fromiter(map(seen.__getitem__, cells), np.int32, len(cells)))
+    return list(seen), np.concatenate(codes)
 
 
 def _column(values: pd.Index | pd.Series) -> Column:
@@ -87,13 +107,11 @@ def _column(values: pd.Index | pd.Series) -> Column:
         return values.to_numpy()
     if values.dtype.kind in "fiu":
         return values.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    if isinstance(values.dtype, pd.StringDtype):
-        return pa.chunked_array([pa.array(values.fillna("").array)]).cast(pa.string())
     return _text_column(values.tolist())
 
 
-def _text_column(cells: list[object]) -> pa.ChunkedArray:
-    return pa.chunked_array([[_cell_text(cell) for cell in cells]], pa.string())
+def _text_column(cells: list[object]) -> np.ndarray:
+    return np.array([cell if isinstance(cell, str) else _cell_text(cell) for cell in cells], dtype=TEXT)
 
 
 def _cell_text(cell: object) -> str:

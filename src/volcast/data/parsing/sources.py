@@ -16,10 +16,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from volcast.data.options import ReadOptions
-from volcast.data.parsing.delimited import MAX_ROWS, TextSheet
+from volcast.data.parsing.delimited import TextSheet
+from volcast.data.parsing.limits import MAX_BYTES, MAX_ROWS, TOO_LARGE
 from volcast.data.parsing.sheets import FrameSheet, Sheet
 from volcast.data.wording import printable, quote
 from volcast.errors import VolcastError
@@ -27,14 +29,11 @@ from volcast.errors import VolcastError
 Source = str | os.PathLike[str] | bytes | IO[bytes] | IO[str] | pd.DataFrame | pd.Series
 Opener = Callable[[], IO[bytes]]
 
-MAX_BYTES = 1_000_000_000
 PRICE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".xlsx")
 _BLOCK_CHARACTERS = 4_000_000
 _SNIFFED_BYTES = 4096
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "gb18030",
-              "cp932", "cp949"]  # fmt: skip
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "gb18030"]
 _DEFLATE_BEST_RATIO = 1032
-_TOO_LARGE = "The data is larger than 1 GB, the most that volcast reads. Split it, or keep fewer columns."
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"%PDF": "a PDF",
@@ -77,14 +76,17 @@ def _sheets(source: Source, options: ReadOptions, stack: ExitStack) -> list[Shee
         magic = stream.read(4)
         size = stream.seek(0, os.SEEK_END)
         if size > MAX_BYTES:
-            raise VolcastError(_TOO_LARGE)
+            raise VolcastError(TOO_LARGE)
         if magic.startswith(b"\x1f\x8b"):
             _check_gzip_size(stream, size)
             opener = partial(_gunzip, opener, stack)
     if magic in _UNSUPPORTED:
         raise VolcastError(f"This is {_UNSUPPORTED[magic]}. Save or unpack it as CSV, .xlsx or Parquet.")
     if magic == b"PAR1":
-        return [FrameSheet(read_parquet(stack.enter_context(opener())))]
+        from volcast.data.parsing.parquet import read_parquet
+
+        with opener() as stream, _reading("Parquet file"):
+            return [FrameSheet(read_parquet(stream))]
     if magic == b"PK\x03\x04":
         return _zipped_sheets(stack.enter_context(opener()), options, stack)
     return [_text_sheet(opener, options, stack)]
@@ -114,7 +116,7 @@ def _check_gzip_size(stream: IO[bytes], size: int) -> None:
     """Refuse by the size that the trailer states. A trailer that lies is caught while reading."""
     stream.seek(max(size - 4, 0))
     if MAX_BYTES < int.from_bytes(stream.read(4), "little") <= size * _DEFLATE_BEST_RATIO:
-        raise VolcastError(f"{_TOO_LARGE} If it should be smaller, the archive is cut short.")
+        raise VolcastError(f"{TOO_LARGE} If it should be smaller, the archive is cut short.")
 
 
 def _gunzip(opener: Opener, stack: ExitStack) -> Any:
@@ -124,7 +126,7 @@ def _gunzip(opener: Opener, stack: ExitStack) -> Any:
 def _text_sheet(opener: Opener, options: ReadOptions, stack: ExitStack, title: str | None = None) -> Sheet:
     with opener() as stream:
         encoding = options.encoding or _detect_encoding(stream.read(_SNIFFED_BYTES))
-    sheet = TextSheet(partial(_blocks, opener, encoding), title, plain_numbers=options.decimal != ",")
+    sheet = TextSheet(partial(_blocks, opener, encoding), title)
     stack.callback(sheet.close)
     return sheet
 
@@ -132,10 +134,11 @@ def _text_sheet(opener: Opener, options: ReadOptions, stack: ExitStack, title: s
 def _detect_encoding(head: bytes) -> str:
     while len(head) > _SNIFFED_BYTES // 2 and head[-1] >= 0x80:  # Do not end inside a character.
         head = head[:-4]
-    match = charset_normalizer.from_bytes(head, steps=1, threshold=1.0, cp_isolation=_ENCODINGS).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(head, steps=1, threshold=np.inf, cp_isolation=_ENCODINGS)
+    if not matches:
         raise VolcastError("This is not text, a workbook or Parquet. If it is text, give --encoding.")
-    return match.encoding
+    # The ranking is made for prose, and on a table of numbers it can put a code page above valid UTF-8.
+    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
 def _blocks(opener: Opener, encoding: str) -> Generator[str, None, None]:
@@ -146,7 +149,7 @@ def _blocks(opener: Opener, encoding: str) -> Generator[str, None, None]:
             if len(ending) == _BLOCK_CHARACTERS:
                 raise VolcastError("A line is longer than 4 MB, so this is not a table with a row per day.")
             if stream.tell() > MAX_BYTES:
-                raise VolcastError(_TOO_LARGE)
+                raise VolcastError(TOO_LARGE)
             yield (block + ending).removeprefix(mark)
 
 
@@ -162,27 +165,12 @@ def _reading(kind: str) -> Iterator[None]:
         raise VolcastError(f"This {kind} is damaged ({quote(error)}). Save it again.") from error
 
 
-def read_parquet(stream: IO[bytes]) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    with _reading("Parquet file"):
-        file = pyarrow.parquet.ParquetFile(stream)
-        layout = file.metadata
-        stored = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
-        # Repeated values are stored in almost no bytes, but take eight each in memory.
-        if max(stored, 8 * layout.num_rows * layout.num_columns) > MAX_BYTES or layout.num_rows > MAX_ROWS:
-            raise VolcastError(_TOO_LARGE)
-        table = file.read(use_threads=False)
-        table.validate(full=True)
-        return table.to_pandas(date_as_object=False, use_threads=False)
-
-
 def _zipped_sheets(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> list[Sheet]:
     with _reading("archive"):
         archive = stack.enter_context(zipfile.ZipFile(stream))
         members = [member for member in archive.infolist() if not member.is_dir()]
         if sum(member.file_size for member in members) > MAX_BYTES:
-            raise VolcastError(_TOO_LARGE)
+            raise VolcastError(TOO_LARGE)
         if "[Content_Types].xml" in archive.namelist():
             return _workbook_sheets(stream, stack)
         members = [member for member in members if not member.filename.startswith("__MACOSX/")]
@@ -207,7 +195,7 @@ def _workbook_sheets(stream: IO[bytes], stack: ExitStack) -> list[Sheet]:
                 else:
                     writer.writerow(row)
                 if text.tell() > MAX_BYTES or number > MAX_ROWS:
-                    raise VolcastError(_TOO_LARGE)
+                    raise VolcastError(TOO_LARGE)
             opener = partial(io.BytesIO, text.getvalue().encode())
             sheets.append(_text_sheet(opener, ReadOptions(encoding="utf-8"), stack, worksheet.title))
     return sheets

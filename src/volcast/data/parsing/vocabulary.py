@@ -8,7 +8,8 @@ from functools import lru_cache
 COLUMN_NAMES = {
     "date": """date, trade date, trading date, price date, session date, datum, handelstag, fecha, data,
         dato, tarih, дата, 日期, 交易日期, 日付, 날짜, 일자, datetime, date time, timestamp, time stamp,
-        open time, time, gmt time, local time, zeit, 时间, day, tag, dt, unix, epoch, t, index""",
+        open time, time, gmt time, local time, zeit, 时间, day, tag, dt, unix, epoch, t, index,
+        index level 0""",
     "clock": "time, zeit, uhrzeit, heure, hora, czas, время, 时间",
     "ticker": """ticker, tickers, symbol, symbols, ticker symbol, ts code, tic, sym, code, stock code, ric,
         isin, wkn, symbole, simbolo, тикер, 股票代码, 证券代码, 代码, instrument, asset, stock, security, pair,
