@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from volcast.cli.console import note, print_json
-from volcast.cli.options import DateOrder, Decimal, Encoding, RealMoves, Sample, Splits, read_options
+from volcast.cli.options import (
+    DateOrder,
+    Decimal,
+    Encoding,
+    LastBarFinal,
+    RealMoves,
+    Sample,
+    Splits,
+    read_options,
+)
 from volcast.errors import VolcastError
 
 
@@ -69,6 +78,7 @@ def walkforward(
     encoding: Encoding = None,
     splits: Splits = None,
     real_moves: RealMoves = None,
+    last_bar_final: LastBarFinal = False,
 ) -> None:
     """Refit a network as time passes, and test it against the textbook forecasts."""
     from volcast.studies.symmetry import degree_options
@@ -90,7 +100,7 @@ def walkforward(
         loss=loss,
         network=degree_options(model, degrees),
     )
-    reading = read_options(date_order, decimal, encoding, splits, real_moves)
+    reading = read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     if report is not None and report.suffix.lower() not in {".html", ".htm"}:
         raise VolcastError(f"--report writes a web page, so {report} should end in .html.")
 

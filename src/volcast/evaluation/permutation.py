@@ -27,13 +27,13 @@ def circular_shift_test(
     """Do forecasts fit their own dates better than other dates?
 
     Rotating the forecasts in time keeps both series' autocorrelation, which a shuffle would destroy. Shifts
-    of up to `reach` dates either way, but at most a twentieth of all dates, are left out: they would pair an
-    outcome with a forecast that has already seen it. Passing shows only that forecasts carry some
-    information, as persistence does.
+    that bring forecasts back by up to `reach` dates, but at most a twentieth of all dates, are left out: they
+    would pair an outcome with a forecast that has already seen it.
+
+    Passing shows only that forecasts carry some information, as persistence does.
     """
     dates = len(outcome)
-    gap = min(reach, dates // 20)
-    shifts = np.arange(gap + 1, dates - gap)
+    shifts = np.arange(1, dates - min(reach, dates // 20))
     if len(shifts) > MOST_SHIFTS:
         shifts = np.random.default_rng(seed).choice(shifts, MOST_SHIFTS, replace=False)
     observed = float(loss(outcome, forecast).mean())

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import zipfile
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
@@ -64,5 +63,5 @@ def recall(path: Path) -> FitResult | None:
         return FitResult(
             **{key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
         )
-    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
+    except Exception:  # One changed byte can make zipfile or numpy raise nearly anything.
         return None

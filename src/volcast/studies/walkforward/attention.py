@@ -21,7 +21,7 @@ def mean_attention(jobs: Sequence[FitJob], results: Sequence[FitResult]) -> np.n
     model = build(jobs[0].network, jobs[0].shapes, jobs[0].seed)
     layer = model.get_layer(ATTENTION_LAYER)
     # Keras lets a layer have only one number of outputs, so a twin gives the scores.
-    twin = type(layer).from_config(layer.get_config())
+    twin = keras.layers.MultiHeadAttention(layer.num_heads, layer.key_dim)
     probe = keras.Model(model.inputs[0], twin(*layer.input, return_attention_scores=True)[1])
     scores = []
     for job, result in zip(jobs, results, strict=True):

@@ -1,0 +1,161 @@
+"""Fits on this machine and on a real Dask cluster on loopback, and the faults that both must survive."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import joblib
+import pytest
+from distributed import Client
+
+from tests.training.small_jobs import outcome_of, small_job
+from volcast.errors import VolcastError
+from volcast.training import cache, runner
+from volcast.training import fit as fitting
+from volcast.training.runner import run_fits
+
+JOBS = [small_job(seed, epochs=40) for seed in range(6)]
+PATIENCE_SECONDS = 180
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("VOLCAST_CACHE", str(tmp_path / "fits"))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return [outcome_of(fitting.fit(job)) for job in JOBS]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+@dataclass
+class Cluster:
+    address: str
+    client: Client
+    scheduler: subprocess.Popen
+    workers: dict[str, subprocess.Popen]
+    disk: Path
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler and two workers, each a process, with a disk that the client does not use."""
+    disk = tmp_path_factory.mktemp("cluster")
+    processes = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0"]
+        environment = os.environ | {"VOLCAST_CACHE": str(disk / "fits")}
+        processes.append(subprocess.Popen(command, cwd=disk, env=environment, stderr=subprocess.DEVNULL))
+        return processes[-1]
+
+    try:
+        announced = disk / "scheduler.json"
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(announced))
+        wait_for(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
+        address = json.loads(announced.read_text())["address"]
+        workers = {
+            name: start("worker", address, "--no-nanny", "--nthreads", threads, "--name", name)
+            for name, threads in (("first", "1"), ("second", "2"))
+        }
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=PATIENCE_SECONDS)
+            yield Cluster(address, client, scheduler, workers, disk)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_results_then_survives_a_lost_worker_and_reports_a_lost_scheduler(
+    cluster, expected, monkeypatch, tmp_path
+):
+    assert [outcome_of(result) for result in run_fits(JOBS, scheduler=cluster.address)] == expected
+    has_fitted = cluster.client.run(lambda: "volcast.training.fit" in sys.modules)
+    assert list(has_fitted.values()) == [True, True]
+    assert not (cluster.disk / "fits").exists()
+
+    with monkeypatch.context() as patch, pytest.raises(VolcastError, match="Install the same on both"):
+        patch.setattr(cache, "code_fingerprint", lambda: "another version")
+        run_fits(JOBS[:1], scheduler=cluster.address)
+
+    def is_fitting(name):
+        workers = cluster.client.run(lambda dask_worker: (dask_worker.name, len(dask_worker.state.executing)))
+        return dict(workers.values())[name]
+
+    monkeypatch.setenv("VOLCAST_CACHE", str(tmp_path / "empty"))
+    with ThreadPoolExecutor(1) as background:
+        run = background.submit(run_fits, JOBS, scheduler=cluster.address)
+        wait_for(lambda: is_fitting("first"))
+        cluster.workers["first"].kill()
+        assert [outcome_of(result) for result in run.result(PATIENCE_SECONDS)] == expected
+
+        run = background.submit(run_fits, [small_job(0, epochs=100_000)], scheduler=cluster.address)
+        wait_for(lambda: is_fitting("second"))
+        cluster.client.close()
+        cluster.scheduler.kill()
+        with pytest.raises(VolcastError, match="went away"):
+            run.result(PATIENCE_SECONDS)
+
+
+def test_a_killed_run_resumes_to_the_same_result(expected, monkeypatch):
+    script = (
+        "from tests.training.small_jobs import small_job; from volcast.training.runner import run_fits;"
+        "run_fits([small_job(0, 40), small_job(1, 40), small_job(2, 10**6)])"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[2]) as process:
+        try:
+            wait_for(lambda: len(list(cache.cache_folder().glob("[0-9a-f]*.npz"))) == 2)
+        finally:
+            process.kill()
+    fitted, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda job: fitted.append(job.seed) or fit(job))
+
+    assert [outcome_of(result) for result in run_fits(JOBS[:4])] == expected[:4]
+    assert fitted == [2, 3]
+
+
+class FatalSeed(int):
+    """Ends any worker that receives it, as running out of memory would."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_the_fit_of_a_dead_local_worker_runs_again(expected, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    jobs = [replace(job, seed=FatalSeed(job.seed)) for job in JOBS[:2]]
+    assert [outcome_of(result) for result in run_fits(jobs)] == expected[:2]
+
+
+def test_a_cache_that_cannot_be_written_costs_no_fit(expected, tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("VOLCAST_CACHE", str(tmp_path / "file" / "fits"))
+    assert [outcome_of(result) for result in run_fits(JOBS[:2])] == expected[:2]
+    assert capsys.readouterr().err.count("Set VOLCAST_CACHE") == 1
+
+
+def test_an_address_without_a_scheduler_is_refused(monkeypatch):
+    monkeypatch.setattr(runner, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        port = silent.getsockname()[1]
+        for address in (f"tcp://127.0.0.1:{port}", f"nonsense://127.0.0.1:{port}"):
+            with pytest.raises(VolcastError, match="No Dask scheduler"):
+                run_fits(JOBS[:1], scheduler=address)
