@@ -64,7 +64,7 @@ class Cast:
         period: tuple[pd.Timestamp, pd.Timestamp],
         vix: pd.Series | None,
     ) -> AssetRecords:
-        """Everyone's forecasts from the anchors of `period` (inclusive), with baselines fitted to `cutoff`."""
+        """Every forecast from the anchors of `period` (inclusive), with baselines fitted to `cutoff`."""
         train_stop, stop = (int(asset.dates.searchsorted(date, side="right")) for date in (cutoff, period[1]))
         anchors = slice(int(asset.dates.searchsorted(period[0])), stop)
         outputs = {

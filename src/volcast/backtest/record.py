@@ -18,7 +18,7 @@ EXCLUSIONS = {
 }
 
 Statistics = Mapping[str, np.ndarray]
-"""One forecaster's `median`, and any of `rms`, `q05` … `q95` and `var95` … `es99`: arrays with a row per bar."""
+"""One forecaster's `median`, and any of `rms`, `q05` … `q95` and `var95` … `es99`, with a row per bar."""
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ _HARS = ("har", "har_vix")
 class Rival:
     """A baseline in one form.
 
-    `frozen` is fitted once, on the asset's bars up to the cutoff, and `refit` again each year. `panel` has the
-    release's coefficients. `unscaled` is the frozen textbook forecast, which serves as median and as mean.
+    `frozen` is fitted once, on the asset's bars up to the cutoff, and `refit` again each year. `panel` has
+    the release's coefficients. `unscaled` is the frozen textbook forecast, as both median and mean.
     """
 
     baseline: str

@@ -1,7 +1,7 @@
 """Does a frozen model work on this asset? Its forecasts and the baselines', scored out of sample."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,8 +51,8 @@ class Settings:
             raise VolcastError(f"--end {end:%Y-%m-%d} is before --start {start:%Y-%m-%d}. Swap them.")
         if start is not None and start <= pd.Timestamp(entry.training_cutoff) and not self.in_sample:
             raise VolcastError(
-                f"The model was trained on bars up to {entry.training_cutoff}, so scores from {start:%Y-%m-%d} "
-                "would flatter it. Start later, or add --in-sample."
+                f"The model was trained on bars up to {entry.training_cutoff}, so scores from "
+                f"{start:%Y-%m-%d} would flatter it. Start later, or add --in-sample."
             )
 
     def period(self, asset: Asset, cutoff: pd.Timestamp) -> slice:
@@ -129,6 +129,12 @@ class Backtest:
         ]
         return pd.concat(frames).reset_index()
 
+    def without_forecasts(self) -> "Backtest":
+        """The verdict, tables and outcomes alone, which take a small part of the memory."""
+        return replace(
+            self, records={days: replace(each, forecasts={}) for days, each in self.records.items()}
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """The verdict and the tables as plain JSON values; what is undefined is None."""
         dates = pd.DatetimeIndex(self.record.outcomes.index).strftime("%Y-%m-%d")
@@ -189,11 +195,14 @@ def run_backtest(
     # A median scored as a mean would lose on QLIKE by construction.
     judged = ["mae", "qlike"] if "rms" in record.forecasts[model] else ["mae"]
     has_in_sample = bool((record.outcomes.index <= cutoff).any())
+    anchors = asset.dates.isin(record.outcomes.index)
+    from_panel = int(np.any([forecast.from_panel[anchors] for forecast in forecasts.values()], axis=0).sum())
+    short_fits = int(np.any([forecast.short_fit[anchors] for forecast in forecasts.values()], axis=0).sum())
     coverage = [coverage_tests(scores[days]).drop(columns="asset").assign(horizon=days) for days in horizons]
     notes = [
         *_model_notes(forecaster, asset, judged),
         *_period_notes(asset, record, cutoff, settings.in_sample),
-        *_baseline_notes(asset, record, forecasts, panel),
+        *_baseline_notes(forecasts, panel, from_panel, short_fits),
     ]
     return Backtest(
         ticker=asset.ticker,
@@ -208,7 +217,9 @@ def run_backtest(
         quantiles=quantile_table(scored),
         regressions=regression_table(scored),
         coverage=pd.concat([table for table in coverage if len(table)] or coverage, ignore_index=True),
-        verdict=judge(model, comparisons[comparisons["loss"].isin(judged)], len(record), has_in_sample),
+        verdict=judge(
+            model, comparisons[comparisons["loss"].isin(judged)], len(record), has_in_sample, short_fits > 0
+        ),
         notes=tuple(notes),
     )
 
@@ -234,7 +245,7 @@ def _period_notes(asset: Asset, record: Record, cutoff: pd.Timestamp, in_sample:
     if early:
         yield f"{early:,} anchors are in-sample: the model was trained on bars up to {cutoff:%Y-%m-%d}."
     if not len(record) and not in_sample and asset.dates[0] <= cutoff:
-        yield f"Only dates after the training cutoff, {cutoff:%Y-%m-%d}, are scored. Add --in-sample for the rest."
+        yield f"Only dates after the training cutoff, {cutoff:%Y-%m-%d}, count. Add --in-sample for the rest."
     for reason, count in record.excluded.items():
         if count and reason != "outcome_not_yet_known":
             yield f"{count:,} anchors are left out for every forecaster: {EXCLUSIONS[reason]}."
@@ -252,22 +263,25 @@ def _model_notes(forecaster: Forecaster, asset: Asset, judged: list[str]) -> Ite
 
 
 def _baseline_notes(
-    asset: Asset, record: Record, forecasts: Mapping[Rival, ScheduledForecast], panel: PanelBaselines | None
+    forecasts: Mapping[Rival, ScheduledForecast],
+    panel: PanelBaselines | None,
+    from_panel: int,
+    short_fits: int,
 ) -> Iterator[str]:
-    scored = asset.dates.isin(record.outcomes.index)
-    from_panel = scored & np.any([forecast.from_panel for forecast in forecasts.values()], axis=0)
-    short_fit = scored & np.any([forecast.short_fit for forecast in forecasts.values()], axis=0)
-    if panel and from_panel.any():
+    if panel and from_panel:
         yield (
-            f"At {from_panel.sum():,} anchors with under {OWN_FIT_BARS} earlier bars, the baselines use the "
-            f"release's coefficients, fitted on {panel.assets} assets up to {panel.training_cutoff:%Y-%m-%d}."
+            f"At {from_panel:,} anchors with under {OWN_FIT_BARS} earlier bars, the baselines use the "
+            f"release's coefficients, fitted on its training data up to {panel.training_cutoff:%Y-%m-%d}."
         )
-    if short_fit.any():
+    if short_fits:
         yield (
-            f"At {short_fit.sum():,} anchors the baselines were fitted on under {OWN_FIT_BARS} bars, which makes "
-            "them weak: the release holds no panel-fitted coefficients for them."
+            f"At {short_fits:,} anchors the baselines were fitted on under {OWN_FIT_BARS} bars, which "
+            "makes them weak: the release holds no panel-fitted coefficients for them."
         )
     for rival, forecast in forecasts.items():
         if forecast.failed_fits:
             label = BASELINES[rival.baseline].label
-            yield f"{forecast.failed_fits} {label} fits did not converge. Earlier or textbook parameters stood in."
+            yield (
+                f"{forecast.failed_fits} of the {label} fits did not converge. "
+                "Earlier or textbook parameters stood in."
+            )

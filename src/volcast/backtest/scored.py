@@ -16,6 +16,8 @@ EXPECTED_BREACH_RATES = {
     **{band: round(1 - QUANTILES[high] + QUANTILES[low], 6) for band, (low, high) in BANDS.items()},
     **{f"var{name}": round(1 - level, 6) for name, level in RISK_LEVELS.items()},
 }
+# A forecast of zero must score very badly, but finitely, or no interval could be drawn.
+_SMALLEST_FORECAST = 1e-6
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def score_records(records: Sequence[Record], floor: float = DEFAULT_FLOOR) -> Sc
 
 def mean_forecast(forecast: Mapping[str, np.ndarray]) -> np.ndarray:
     """The forecast for QLIKE and RMSE: the `rms`, or the median of a model that gives nothing else."""
-    return forecast.get("rms", forecast["median"])
+    return np.maximum(forecast.get("rms", forecast["median"]), _SMALLEST_FORECAST)
 
 
 def _measure(

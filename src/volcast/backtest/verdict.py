@@ -21,8 +21,14 @@ class Verdict:
     sentence: str
 
 
-def judge(model: str, comparisons: pd.DataFrame, anchors: int, in_sample: bool = False) -> Verdict:
-    """The verdict from the rows of `compare` for the losses that are to decide it."""
+def judge(
+    model: str, comparisons: pd.DataFrame, anchors: int, in_sample: bool = False, short_fits: bool = False
+) -> Verdict:
+    """The verdict from the rows of `compare` for the losses that are to decide it.
+
+    Args:
+        in_sample, short_fits: Reasons to doubt a win, which the sentence then gives.
+    """
     if anchors < FEWEST_ANCHORS:
         sentence = (
             f"Too little data: a verdict needs {FEWEST_ANCHORS} scored anchors, and this has {anchors}."
@@ -39,7 +45,10 @@ def judge(model: str, comparisons: pd.DataFrame, anchors: int, in_sample: bool =
     overall: Kind = "worse" if "worse" in kinds else "no better"
     if "better" in kinds:
         overall = "better" if len(kinds) == 1 else "mixed"
-    caveat = "; this includes in-sample dates, so it is not evidence of skill" if in_sample else ""
+    doubts = ["the dates include in-sample ones"] * in_sample + [
+        "the baselines had little history"
+    ] * short_fits
+    caveat = f"; {' and '.join(doubts)}, so this is no evidence of skill" if doubts else ""
     return Verdict(overall, f"Over {anchors:,} anchors, {model} was {', and '.join(clauses)}{caveat}.")
 
 

@@ -45,7 +45,7 @@ def fit_garch(returns: np.ndarray, asymmetric: bool = False, start: Garch | None
         return None
     # The optimiser needs returns near 1 in size. Percent does that for shares, but not for short bonds.
     unit = float(returns.std())
-    model = arch_model(returns / unit, mean="Constant", p=1, o=int(asymmetric), q=1, rescale=False)
+    model = arch_model(returns / unit, mean="constant", p=1, o=int(asymmetric), q=1, rescale=False)
     starts: list[np.ndarray | None] = [None]
     if start is not None and start.omega > 0:
         shocks = [start.alpha, start.gamma] if asymmetric else [start.alpha]

@@ -87,5 +87,5 @@ def _least_squares(regressors: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def har_volatility(regressors: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """(bars,) Daily volatility: a geometric mean, until it is rescaled."""
-    return np.exp(regressors @ coefficients)
+    """(bars,) Daily volatility, of 100% at most: a geometric mean, until it is rescaled."""
+    return np.exp(np.clip(regressors @ coefficients, np.log(SMALLEST_DAILY_VARIANCE) / 2, 0))

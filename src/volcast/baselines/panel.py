@@ -73,7 +73,10 @@ def fit_panel(assets: Iterable[Asset], vix: pd.Series | None = None) -> PanelBas
         )
     fitted = {}
     for name in baseline_names(with_vix=vix is not None):
-        samples = [Sample(asset, BASELINES[name].inputs(asset, vix), 0, len(asset)) for asset in members]
+        samples = [
+            Sample(asset, BASELINES[name].inputs(asset, vix), 0, len(asset), for_any_asset=True)
+            for asset in members
+        ]
         if baseline := fit_baseline(name, samples, HORIZONS):
             fitted[name] = baseline
     return PanelBaselines(max(asset.dates[-1] for asset in members), len(members), fitted)

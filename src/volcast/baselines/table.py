@@ -20,12 +20,17 @@ Coefficients = Mapping[int, tuple[float, ...]]
 
 @dataclass(frozen=True)
 class Sample:
-    """One asset's inputs to a baseline, and the bars from `start` to `stop` (exclusive) to learn from."""
+    """One asset's inputs to a baseline, and the bars from `start` to `stop` (exclusive) to learn from.
+
+    Attributes:
+        for_any_asset: The fit must suit assets of any volatility, and may take several samples together.
+    """
 
     asset: Asset
     inputs: np.ndarray
     start: int
     stop: int
+    for_any_asset: bool = False
 
     def outcome(self, horizon: int) -> np.ndarray:
         """(bars,) Daily realised volatility; NaN but for anchors whose whole target lies in the sample."""
@@ -79,7 +84,7 @@ def _fit_har(
     for horizon in horizons:
         outcome = np.concatenate([sample.outcome(horizon) for sample in samples])
         rows = complete & np.isfinite(outcome)
-        fitted = fit_har(regressors[rows], outcome[rows], scale_free=len(samples) > 1)
+        fitted = fit_har(regressors[rows], outcome[rows], scale_free=samples[0].for_any_asset)
         coefficients[horizon] = tuple(fitted.tolist())
     return coefficients, True
 
@@ -95,7 +100,7 @@ def _garch(label: str, textbook: Garch) -> Baseline:
         fits = [garch for garch in attempts if garch is not None]
         if not fits:
             chosen = start or textbook
-        elif len(samples) == 1:
+        elif not samples[0].for_any_asset:
             chosen = fits[0]
         else:
             # Medians of alpha and beta taken apart could add up to more than 1.

@@ -1,8 +1,11 @@
 """`volcast backtest`: does the frozen model work on my asset?"""
 
+import shutil
+import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +17,9 @@ from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
     from volcast.backtest.run import Backtest
+    from volcast.data import Asset
+
+Results = Sequence[tuple[str, "Backtest | VolcastError"]]
 
 Horizon = Annotated[
     int, typer.Option("--horizon", metavar="DAYS", help="The horizon to judge: 1, 5, 10 or 21.")
@@ -60,6 +66,7 @@ def backtest(
     encoding: options.Encoding = None,
     splits: options.Splits = None,
     real_moves: options.RealMoves = None,
+    last_bar_final: options.LastBarFinal = False,
 ) -> None:
     """Score the model on your bars against persistence, EWMA, GARCH, GJR and range HAR.
 
@@ -67,8 +74,8 @@ def backtest(
     forecast. Exit status: 0 if every asset has a verdict, 3 if only some do, 1 if none does.
     """
     from volcast.backtest.run import Settings, run_backtest
-    from volcast.cli.backtest_text import forecasts_csv, print_backtests
-    from volcast.files import write_whole
+    from volcast.cli.backtest_text import append_forecasts
+    from volcast.files import replacing
     from volcast.forecast import load, parse_day
     from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
 
@@ -76,48 +83,63 @@ def backtest(
     if forecasts is not None:
         read = [source.location for source in sources if source.kind == "file"]
         _check_destination(forecasts, [*read, *([vix] if vix else [])])
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves)
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     first, last = (None if day is None else parse_day(day) for day in (start, end))
     forecaster = load(release, model, seed)
     settings = Settings(horizon, first, last, in_sample, bootstrap_seed)
     settings.check(forecaster)
     closes = vix_for(forecaster, vix, files, sample)
 
-    results: list[tuple[str, Backtest | VolcastError]] = []
-    for source in with_progress(sources, len(sources), "Backtesting"):
-        for name, asset in source.read(reading):
-            try:
-                result = (
-                    asset
-                    if isinstance(asset, VolcastError)
-                    else run_backtest(forecaster, asset, settings, closes)
-                )
-            except VolcastError as error:
-                result = error
-            results.append((name, result))
-    results += unmatched_tickers(sources, [name for name, _ in results])
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as rows:
 
-    finished = [result for _, result in results if not isinstance(result, VolcastError)]
-    if len(results) == 1 and isinstance(results[0][1], VolcastError):
-        raise results[0][1]
-    if forecasts is not None and finished:
-        write_whole(forecasts, forecasts_csv(finished))
-    if vix is not None and closes is None:
-        note(f"Note: The model {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+        def attempt(asset: "Asset | VolcastError") -> "Backtest | VolcastError":
+            if isinstance(asset, VolcastError):
+                return asset
+            try:
+                result = run_backtest(forecaster, asset, settings, closes)
+            except VolcastError as error:
+                return error
+            # The forecasts wait on disk: a long watchlist's would not fit in memory.
+            if forecasts is not None or output == OutputFormat.CSV:
+                append_forecasts(result, rows)
+            return result.without_forecasts()
+
+        progress = with_progress(sources, len(sources), "Backtesting")
+        results = [(name, attempt(asset)) for source in progress for name, asset in source.read(reading)]
+        results += unmatched_tickers(sources, [name for name, _ in results])
+        if len(results) == 1 and isinstance(results[0][1], VolcastError):
+            raise results[0][1]
+        if forecasts is not None and rows.tell():
+            with replacing(forecasts) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+                _copy(rows, file)
+        if vix is not None and closes is None:
+            note(f"Note: {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+        _print_results(results, output, rows)
+
+
+def _copy(rows: IO[str], destination: IO[str]) -> None:
+    rows.seek(0)
+    shutil.copyfileobj(rows, destination)
+
+
+def _print_results(results: Results, output: OutputFormat, rows: IO[str]) -> None:
+    from volcast.cli.backtest_text import print_backtests
+
     _print_notes(results)
+    finished = [result for _, result in results if not isinstance(result, VolcastError)]
     if not finished:
         raise typer.Exit(1)
     if output == OutputFormat.JSON:
         print_json([_as_json(name, result) for name, result in results])
     elif output == OutputFormat.CSV:
-        print(forecasts_csv(finished), end="")
+        _copy(rows, sys.stdout)
     else:
         print_backtests(finished)
     if len(finished) < len(results):
         raise typer.Exit(EXIT_SOME_FAILED)
 
 
-def _print_notes(results: Sequence[tuple[str, "Backtest | VolcastError"]]) -> None:
+def _print_notes(results: Results) -> None:
     for name, result in results:
         label = f"{name}: " if len(results) > 1 else ""
         if isinstance(result, VolcastError):

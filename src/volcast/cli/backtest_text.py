@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import IO
 
 import pandas as pd
 
@@ -12,14 +13,11 @@ from volcast.forecast.spreadsheet import spreadsheet_text
 _EVENTS = {"band90": "90% band", "var95": "95% VaR", "var99": "99% VaR"}
 
 
-def forecasts_csv(backtests: Sequence[Backtest]) -> str:
-    """A row per asset, horizon, forecaster and anchor."""
-    parts = []
-    for backtest in backtests:
-        rows = backtest.forecasts()
-        rows.insert(0, "ticker", spreadsheet_text(backtest.ticker or ""))
-        parts.append(rows.to_csv(index=False, header=not parts, float_format="%.7g", lineterminator="\n"))
-    return "".join(parts)
+def append_forecasts(backtest: Backtest, file: IO[str]) -> None:
+    """Add a CSV row per horizon, forecaster and anchor, under a header if `file` is still empty."""
+    rows = backtest.forecasts()
+    rows.insert(0, "ticker", spreadsheet_text(backtest.ticker or ""))
+    rows.to_csv(file, index=False, header=file.tell() == 0, float_format="%.7g", lineterminator="\n")
 
 
 def print_backtests(backtests: Sequence[Backtest]) -> None:
@@ -28,7 +26,7 @@ def print_backtests(backtests: Sequence[Backtest]) -> None:
         _print_backtest(backtest)
     if any(backtest.anchors for backtest in backtests):
         print(
-            "\nMAE scores the median and RMSE the rms, in points of annualised volatility; QLIKE scores the rms."
+            "\nMAE scores the median and RMSE the rms, in annualised points; QLIKE scores the rms."
             "\nLower is better. A difference below zero favours the model; brackets hold its 95% interval."
             "\nA p-value under 0.05 says that breaches were too many or too few (Kupiec), or clustered"
             " (Christoffersen)."
