@@ -47,7 +47,7 @@ def auc(labels: np.ndarray, scores: np.ndarray) -> float:
 def _resampled_auc(
     labels: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, horizon: int | None, seed: int
 ) -> np.ndarray:
-    """The AUC in each replication. The draws depend on the labels and not on the scores, so rivals share them."""
+    """The AUC in each replication. The draws do not depend on the scores, so rivals share them."""
     positive = np.asarray(labels, bool)
     if positive.all() or not positive.any():
         return np.empty(0)

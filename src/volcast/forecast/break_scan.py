@@ -60,7 +60,7 @@ def _locate(profile: Profile, cut: int) -> int:
 
 
 def scan(detector: Detector, series: Series, false_alarm: float) -> list[Alarm]:
-    """Breaks in order of time. A series without one raises any alarm with a chance of `false_alarm` at most."""
+    """Breaks in order of time. A series without one raises an alarm with a chance up to `false_alarm`."""
     if not 2 * MARGIN <= len(series) <= MAX_LENGTH:
         raise VolcastError(
             f"A scan takes {2 * MARGIN} to {MAX_LENGTH:,} observations, and the series has {len(series):,}. "

@@ -65,7 +65,7 @@ def _dependence(series: Series, cut: int, size: float, random: np.random.Generat
 
 
 def _tails(series: Series, cut: int, size: float, random: np.random.Generator) -> Series:
-    """Fatten one side's tails (the later if `size` is positive) by lognormal factors that keep the variance."""
+    """Fatten one side's tails (the later if `size` is positive) by lognormal factors; keep the variance."""
     spread = min(abs(size), 1.0)
     log_factors = spread * random.standard_normal(len(series)) - spread**2
     return _rescaled(series, log_factors * ((np.arange(len(series)) >= cut) == (size > 0)), random)

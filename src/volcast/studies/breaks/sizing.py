@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from volcast.evaluation.classification import auc
 from volcast.studies.breaks.classical import TESTS, classical_statistics
-from volcast.studies.breaks.generator import KINDS, NO_BREAK, draw_segments, inject, make_sources
+from volcast.studies.breaks.generator import KINDS, NO_BREAK, draw_segments, inject
 from volcast.studies.breaks.sources import Source
 
 # Within one source. Scale aims higher because its statistics differ most between sources, so that
@@ -41,8 +41,8 @@ def find_sizes(source: Source, count: int = 1200) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    from volcast.studies.breaks.protocol import read_panel, read_protocol
+    from volcast.studies.breaks.protocol import read_recipe
+    from volcast.studies.breaks.samples import read_sources
 
-    panel = read_panel(read_protocol(Path(sys.argv[1])))
-    for name, source in make_sources(panel and panel.series["train"]).items():
+    for name, source in read_sources(read_recipe(Path(sys.argv[1])))[0]["train"].items():
         print(name, {kind: round(size, 3) for kind, size in find_sizes(source).items()})

@@ -37,8 +37,8 @@ def panel_source(assets: Mapping[str, Series]) -> Source:
         tickers = [ticker for ticker, series in assets.items() if len(series) >= length]
         if not tickers:
             raise VolcastError(
-                f"Each role needs an asset with {length:,} returns before the cutoff, and none of "
-                f"{', '.join(assets) or 'no assets'} has them. Add longer histories, or drop [panel]."
+                f"A draw needs an asset with {length:,} returns, and none of "
+                f"{', '.join(assets) or 'no assets'} has them. Add longer histories."
             )
         ticker = tickers[random.integers(len(tickers))]
         start = int(random.integers(len(assets[ticker]) - length + 1))

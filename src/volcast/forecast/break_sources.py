@@ -1,0 +1,177 @@
+"""From a file of bars, or of any numeric series, to the observations that are tested for breaks."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, read_asset, read_series, read_table
+from volcast.data.wording import listed, quote
+from volcast.errors import VolcastError
+from volcast.features.break_series import Series, asset_series
+from volcast.forecast.sources import load_assets, name_of_file
+
+TRANSFORMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "levels": lambda values: values,
+    "differences": np.diff,
+    "log-returns": lambda values: np.diff(np.log(values)),
+}
+_WANDER_LAG = 50
+_WANDER_RATIO = 3.5  # A random walk moves 7 times as far in 50 steps as in one; an AR(1) of 0.9, 3.2 times.
+_NAMED_FAULTS = 3
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A series, what it is made of (`tested`), and each observation's date, time or number."""
+
+    name: str
+    tested: str
+    series: Series
+    index: pd.Index
+    notes: tuple[str, ...] = ()
+
+    def label(self, position: int) -> str:
+        if not isinstance(self.index, pd.DatetimeIndex):
+            return f"{self.index[position]:.15g}"
+        return self.index[position].isoformat().removesuffix("T00:00:00")
+
+    def position(self, at: str) -> int:
+        """The first observation at or after `at`."""
+        if isinstance(self.index, pd.DatetimeIndex):
+            moment = pd.to_datetime(at, format="ISO8601", errors="coerce", utc=True)
+            if pd.isna(moment) or not at[:1].isdigit():  # pandas also reads "now".
+                raise VolcastError(f"--at takes a date such as 2020-02-24, not {quote(at)}.")
+            return int(np.sum(self.index < moment.tz_localize(None)))
+        number = pd.to_numeric(at, errors="coerce")
+        if pd.isna(number):
+            raise VolcastError(f"{self.name} has no dates, so --at takes a number, not {quote(at)}.")
+        return int(np.sum(self.index < number))
+
+
+def observe_asset(asset: Asset) -> Observed:
+    """Daily log returns, with range and volume beside them. Returns that a fault touches are left out."""
+    series, kept = asset_series(asset)
+    notes = list(asset.notes)
+    if asset.faults:
+        notes.append(f"Left out {len(asset) - 1 - len(kept):,} returns that faults in the bars touch:")
+        notes += [fault.message for fault in asset.faults[-_NAMED_FAULTS:]]
+    return Observed(asset.ticker or "bars", "daily log returns", series, asset.dates[kept], tuple(notes))
+
+
+def _wanders(values: np.ndarray) -> bool:
+    """Whether the series drifts like a price. Trimmed means keep a single step from looking like drift."""
+    if len(values) <= 2 * _WANDER_LAG:
+        return False
+    moves = (np.sort(np.abs(values[lag:] - values[:-lag])) for lag in (1, _WANDER_LAG))
+    near, far = (sizes[: int(0.7 * len(sizes))].mean() for sizes in moves)
+    return bool(far > _WANDER_RATIO * near)
+
+
+def observe_series(name: str, values: pd.Series, transform: str = "auto") -> Observed:
+    """A series in the order of its index, as it is or as its changes."""
+    known = values[np.isfinite(values.to_numpy(float))]
+    numbers = known.to_numpy(float)
+    notes = [f"Left out {len(values) - len(known):,} rows without a value."] * (len(known) < len(values))
+    if transform == "auto":
+        transform = "levels"
+        if _wanders(numbers):
+            transform = "log-returns" if (numbers > 0).all() else "differences"
+            notes.append(f"The series wanders, so its {transform} are tested. --transform chooses otherwise.")
+    if transform not in TRANSFORMS:
+        raise VolcastError(f"--transform must be one of: auto, {', '.join(TRANSFORMS)}.")
+    if transform == "log-returns" and (numbers <= 0).any():
+        raise VolcastError(
+            f"{name} has values of zero or less, and so no log returns. Use --transform differences."
+        )
+    if np.abs(numbers).max(initial=0) > 1e150:
+        raise VolcastError(f"{name} has values beyond 1e150, too large to square. Rescale or remove them.")
+    tested = TRANSFORMS[transform](numbers)
+    index = known.index[len(known) - len(tested) :]
+    return Observed(
+        name, f"{transform.replace('-', ' ')} of {values.name}", Series(tested), index, tuple(notes)
+    )
+
+
+def _undated(table: pd.DataFrame, column: str | None, index: pd.Index | None) -> pd.Series:
+    """A column by `index`; else by the first column, if that counts upwards; else by row from 1."""
+    first = table.iloc[:, 0]
+    if index is None and table.shape[1] > 1 and str(first.name) != column and (first.diff()[1:] > 0).all():
+        index = pd.Index(first)
+    choices = table if index is None else table.iloc[:, 1:]
+    names = [str(name) for name in choices.columns]
+    wanted = column or (names[0] if len(names) == 1 else None)
+    if (
+        wanted is None
+        or names.count(wanted) != 1
+        or not is_numeric_dtype(choices.iloc[:, names.index(wanted)])
+    ):
+        raise VolcastError(
+            f"Choose one column of numbers with --column. There are: {listed(list(map(quote, names)))}."
+        )
+    values = choices.iloc[:, names.index(wanted)].astype(float)
+    if index is not None and not index.is_unique:
+        raise VolcastError(f"The time {index[index.duplicated()][0]} appears twice. Keep one value for each.")
+    return values.set_axis(pd.RangeIndex(1, len(table) + 1) if index is None else index).sort_index()
+
+
+def _values(table: pd.DataFrame, source: str | bytes, column: str | None, options: ReadOptions) -> pd.Series:
+    """One column: by day, by ISO time within days, or by number where the table has no dates."""
+    is_dated = any("date" in str(name).lower() for name in table.columns)
+    if table.shape[1] == 1 or (not is_dated and all(map(is_numeric_dtype, table.dtypes))):
+        return _undated(table, column, None)
+    if not is_numeric_dtype(table.iloc[:, 0]):
+        times = pd.DatetimeIndex(
+            pd.to_datetime(table.iloc[:, 0], format="ISO8601", errors="coerce", utc=True)
+        )
+        if not times.hasnans and times.normalize().nunique() < 0.7 * times.nunique():
+            return _undated(table, column, times.tz_localize(None))
+    return read_series(source, column, options)
+
+
+def _series_table(source: str | bytes, column: str | None, options: ReadOptions) -> pd.DataFrame | None:
+    """The table if it is to be read as a series: a column is named, or it has one that is not a close."""
+    if column is not None:
+        return read_table(source, options)
+    try:
+        table = read_table(source, options)
+    except VolcastError:
+        return None  # The reader of bars knows more layouts, and says what is wrong if it fails too.
+    is_close = any("close" in str(name).lower() for name in table.columns)
+    return table if table.shape[1] <= 2 and not is_close else None
+
+
+def read_observed(
+    file: str | None,
+    ticker: str | None = None,
+    sample: bool = False,
+    column: str | None = None,
+    transform: str = "auto",
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Observed:
+    """One asset's bars from a file, a download or the sample; or one series from a file."""
+    if sample and (file or ticker):
+        raise VolcastError("Breaks are sought in one series at a time. Leave out --sample, or the other.")
+    source = sys.stdin.buffer.read() if file == "-" else file
+    if file and source is not None and (table := _series_table(source, column, options)) is not None:
+        if options.splits:
+            raise VolcastError(
+                "--split adjusts bars, not a plain series. Name the column Close, and drop --column."
+            )
+        return observe_series(
+            ticker or name_of_file(file), _values(table, source, column, options), transform
+        )
+    if column is not None or transform not in ("auto", "log-returns"):
+        raise VolcastError(
+            "Bars are tested by their log returns. For anything else, give a FILE and --column."
+        )
+    if isinstance(source, bytes):
+        return observe_asset(read_asset(source, ticker, options))
+    assets = load_assets([file] if file else [], [ticker] if ticker else [], sample, options)
+    if len(assets) > 1:
+        names = listed([str(asset.ticker) for asset in assets])
+        raise VolcastError(f"There are {len(assets):,} assets: {names}. Choose one with --ticker.")
+    return observe_asset(assets[0])

@@ -1,0 +1,111 @@
+"""The protocol of a break detector: a TOML file with `task = "breaks"`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from volcast.data import data_folder
+from volcast.training.protocol import Count, Data, Name, Positive, Section, read_toml, validated, wrong_key
+
+
+@dataclass(frozen=True)
+class Design:
+    """A candidate detector.
+
+    Attributes:
+        architecture: An entry of ARCHITECTURES, or None for gradient boosting.
+        as_published: No class weights, no calibration, and a threshold of 0.5.
+    """
+
+    architecture: str | None
+    inputs: tuple[str, ...]
+    as_published: bool = False
+
+
+CANDIDATES = {
+    "published": Design("break-lstm", ("wavelets",), as_published=True),
+    "weighted-lstm": Design("break-lstm", ("wavelets",)),
+    "contrast-lstm": Design("break-lstm", ("contrasts", "statistics")),
+    "contrast-attention": Design("break-attention", ("contrasts", "statistics")),
+    "boosting": Design(None, ("statistics",)),
+}
+SeriesCount = Annotated[int, Field(ge=80, le=1_000_000)]
+
+
+class Generated(Section):
+    """How many series the generator makes for each role."""
+
+    train: SeriesCount
+    validation: SeriesCount
+    unseen: SeriesCount
+
+
+class Labelled(Section):
+    """Two tables in ADIA's layout, inside `folder` (relative to the protocol), or else VOLCAST_DATA."""
+
+    series: str
+    labels: str
+    folder: str | None = None
+
+
+class Fit(Section):
+    """`rounds` limits the boosted trees; the rest is for the networks."""
+
+    epochs: Count = 12
+    batch_size: Count = 128
+    learning_rate: Positive = 0.003
+    patience: Count = 4
+    weight_decay: Positive = 0.05
+    rounds: Count = 800
+
+
+class Scan(Section):
+    """Series without a break from each source: to set the scan's p-values, and fresh ones to check them."""
+
+    null_series: Annotated[int, Field(ge=19, le=20_000)] = 1000
+    check_series: Annotated[int, Field(ge=0, le=20_000)] = 300
+
+
+class BreakProtocol(Section):
+    format_version: Literal[1]
+    task: Literal["breaks"]
+    name: Name
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    candidates: list[str] = Field(default=list(CANDIDATES), min_length=1)
+    data: Data | None = None
+    generated: Generated | None = None
+    labelled: Labelled | None = None
+    holdout: Labelled | None = None
+    fit: Fit = Fit()
+    scan: Scan = Scan()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    protocol: BreakProtocol
+    path: Path
+    sha256: str
+
+    def files(self, tables: Labelled) -> tuple[Path, Path]:
+        """The paths of the series and of their labels."""
+        folder = (
+            data_folder() if tables.folder is None else self.path.parent / Path(tables.folder).expanduser()
+        )
+        return folder / tables.series, folder / tables.labels
+
+
+def read_recipe(path: Path) -> Recipe:
+    document, sha256 = read_toml(path)
+    protocol = validated(BreakProtocol, document, path)
+    recipe, names = Recipe(protocol, path, sha256), protocol.candidates
+    if set(names) - set(CANDIDATES) or len(set(names)) < len(names):
+        raise wrong_key(path, "candidates", f"may name each of these once: {', '.join(CANDIDATES)}")
+    if (protocol.generated is None) == (protocol.labelled is None):
+        raise wrong_key(path, "generated", "or `labelled` is needed, and not both")
+    for key, tables in (("labelled", protocol.labelled), ("holdout", protocol.holdout)):
+        for file in recipe.files(tables) if tables else ():
+            if not file.is_file():
+                raise wrong_key(path, key, f"names {file}, which is not a file")
+    return recipe
