@@ -106,3 +106,8 @@ def read_options(
     from volcast.data import ReadOptions
 
     return ReadOptions.from_text(date_order, decimal, encoding, splits, real_moves, last_bar_final)
+
+
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster, not on local cores.")
+]

@@ -50,11 +50,12 @@ _START = {
 
 
 def _terms(state: Tensor, terms: Sequence[str], *, positive: bool) -> Tensor:
+    """The starting values are a fixed offset, not a bias, so weight decay pulls toward them."""
     start = np.ravel([_START[term] for term in terms])
-    layer = keras.layers.Dense(len(start), "softplus" if positive else None, kernel_initializer="zeros")
-    values = layer(state)
-    layer.bias.assign(np.log(np.expm1(start)) if positive else start)
-    return values
+    change = keras.layers.Dense(len(start), kernel_initializer="zeros")(state)
+    offset = np.log(np.expm1(start)) if positive else start
+    values = keras.layers.Rescaling(1.0, offset=offset.tolist())(change)
+    return keras.layers.Activation("softplus")(values) if positive else values
 
 
 def _multiples(terms: Tensor, statistics: Sequence[str]) -> Tensor:

@@ -5,13 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-import volcast.models  # noqa: F401  (it picks the backend, so it must come before keras)
-
-# isort: split
 import jax
 import keras
+import numpy as np
 
 from volcast.errors import VolcastError
 from volcast.features import Inputs

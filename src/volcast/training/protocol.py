@@ -1,0 +1,207 @@
+"""A protocol: everything about a training run, declared in TOML before it starts."""
+
+import datetime
+import hashlib
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from volcast.errors import VolcastError
+from volcast.evaluation.losses import DEFAULT_FLOOR
+from volcast.features import FEATURE_SETS
+
+Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+Count = Annotated[int, Field(gt=0)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+RESERVED_NAMES = ("baselines", "breaks")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Data(Section):
+    """Where the bars are. Paths are inside `folder` (relative to the protocol), or else VOLCAST_DATA."""
+
+    files: Annotated[list[str], Field(min_length=1)]
+    cutoff: datetime.date
+    folder: str | None = None
+    assets: str | None = None
+    primary: str | None = None
+    vix: str | None = None
+    all_gaps_real: bool = False
+    false_jumps: dict[str, list[datetime.date]] = {}
+
+
+class Period(Section):
+    """Anchors from `first` to `last`, inclusive."""
+
+    first: datetime.date
+    last: datetime.date
+
+
+class Holdout(Period):
+    floor: Positive = DEFAULT_FLOOR
+
+
+class Fit(Section):
+    seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
+    epochs: Count
+    batch_size: Count = 32
+    learning_rate: Positive = 0.001
+    patience: Count | None = None
+    weight_decay: Positive | None = None
+    cosine_decay: bool = False
+    clip_norm: Positive | None = None
+
+
+class Augment(Section):
+    """Degraded copies of training bars, each as a share of an asset's length."""
+
+    without_volume: Share = 0.0
+    short_history: Share = 0.0
+
+
+class Selection(Section):
+    metric: Literal["mae", "har_ratio"] = "mae"
+    tie: Share = 0.01
+    primary_weight: Share = 0.25
+    configurations_explored: Annotated[int, Field(ge=0)] = 0
+
+
+class Candidate(Section):
+    name: Name
+    architecture: str
+    window: Annotated[int, Field(ge=2, le=250)]
+    options: dict[str, Any] = {}
+
+
+class Freeze(Section):
+    """A model to ship: the best of the candidates `among` (or of all), under `name` (or the candidate's)."""
+
+    among: list[str] = []
+    name: Name | None = None
+    feature_set: str | None = None
+
+
+class Protocol(Section):
+    """The first `freeze` entry is the protocol's default model."""
+
+    format_version: Literal[1]
+    name: Name
+    feature_set: str
+    takes_default: bool = False
+    data: Data
+    folds: list[Period] = []
+    holdout: Holdout | None = None
+    fit: Fit
+    augment: Augment = Augment()
+    selection: Selection = Selection()
+    candidates: Annotated[list[Candidate], Field(min_length=1)]
+    freeze: Annotated[list[Freeze], Field(min_length=1)] = [Freeze()]
+
+
+@dataclass(frozen=True)
+class ProtocolFile:
+    protocol: Protocol
+    path: Path
+    sha256: str
+
+
+def wrong_key(path: Path, key: str, reason: str) -> VolcastError:
+    return VolcastError(f"{path.name}: `{key}` {reason}. Nothing was trained.")
+
+
+def read_toml(path: Path) -> tuple[dict[str, Any], str]:
+    """The document, and a hash of its text that line endings do not change."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text), hashlib.sha256(text.encode()).hexdigest()
+    except OSError as error:
+        raise VolcastError(f"Cannot read the protocol {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise VolcastError(f"The protocol {path} is not TOML in UTF-8: {error}.") from error
+
+
+SectionType = TypeVar("SectionType", bound=Section)
+_REASONS = {"missing": "is missing", "extra_forbidden": "is not a protocol key; check its spelling"}
+
+
+def validated(kind: type[SectionType], document: dict[str, Any], path: Path) -> SectionType:
+    """`document` as a `kind`, or an error that names the first wrong key."""
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        reason = _REASONS.get(problem["type"], f"is wrong: {problem['msg'].lower()}")
+        raise wrong_key(path, key.lstrip("."), reason) from error
+
+
+def _date_problems(protocol: Protocol) -> dict[str, str]:
+    problems, cutoff, previous = {}, protocol.data.cutoff, datetime.date.min
+    for index, fold in enumerate(protocol.folds):
+        if not previous < fold.first <= fold.last:
+            problems[f"folds[{index}].first"] = "must follow the fold before, and not come after `last`"
+        if fold.last > cutoff:
+            problems[f"folds[{index}].last"] = f"is after data.cutoff ({cutoff})"
+        previous = fold.last
+    if protocol.holdout and not cutoff < protocol.holdout.first <= protocol.holdout.last:
+        problems["holdout.first"] = f"must be after data.cutoff ({cutoff}), and not after `last`"
+    if not protocol.folds and (len(protocol.candidates) > 1 or protocol.fit.patience):
+        problems["folds"] = "is needed to choose among candidates, or to stop early with fit.patience"
+    return problems
+
+
+def _name_problems(protocol: Protocol) -> dict[str, str]:
+    names = [candidate.name for candidate in protocol.candidates]
+    given = [entry.name for entry in protocol.freeze if entry.name]
+    problems = {}
+    if len(set(protocol.fit.seeds)) < len(protocol.fit.seeds):
+        problems["fit.seeds"] = "repeats a seed"
+    for index, name in enumerate(names):
+        if name in (*names[:index], *RESERVED_NAMES):
+            problems[f"candidates[{index}].name"] = f"is already taken: {name!r}"
+    for index, entry in enumerate(protocol.freeze):
+        if set(entry.among) - set(names):
+            problems[f"freeze[{index}].among"] = f"may name only candidates: {', '.join(names)}"
+        if entry.name in RESERVED_NAMES or given.count(entry.name or "") > 1 or entry.name in names:
+            problems[f"freeze[{index}].name"] = f"is already taken: {entry.name!r}"
+        if entry.feature_set and not entry.name:
+            problems[f"freeze[{index}].name"] = "is needed beside `feature_set`"
+    return problems
+
+
+def _feature_problems(protocol: Protocol) -> dict[str, str]:
+    uses = {"feature_set": protocol.feature_set} | {
+        f"freeze[{index}].feature_set": entry.feature_set
+        for index, entry in enumerate(protocol.freeze)
+        if entry.feature_set
+    }
+    for key, name in uses.items():
+        if name not in FEATURE_SETS:
+            return {key: f"must be one of: {', '.join(FEATURE_SETS)}"}
+        if FEATURE_SETS[name].outputs != FEATURE_SETS[protocol.feature_set].outputs:
+            return {key: f"forecasts other things than {protocol.feature_set!r} does"}
+        if FEATURE_SETS[name].needs_vix and not protocol.data.vix:
+            return {"data.vix": f"is needed by the feature set {name!r}"}
+    return {
+        f"candidates[{index}].window": "is longer than the shortest history that the feature set accepts"
+        for index, candidate in enumerate(protocol.candidates)
+        if candidate.window >= FEATURE_SETS[protocol.feature_set].min_bars(candidate.window)
+    }
+
+
+def read_protocol(path: Path) -> ProtocolFile:
+    document, sha256 = read_toml(path)
+    protocol = validated(Protocol, document, path)
+    for key, reason in (
+        _date_problems(protocol) | _name_problems(protocol) | _feature_problems(protocol)
+    ).items():
+        raise wrong_key(path, key, reason)
+    return ProtocolFile(protocol, path, sha256)
