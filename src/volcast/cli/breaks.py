@@ -113,6 +113,7 @@ def breaks(
     encoding: options.Encoding = None,
     splits: options.Splits = None,
     real_moves: options.RealMoves = None,
+    last_bar_final: options.LastBarFinal = False,
 ) -> None:
     """Give the probability that a series changed its behaviour at a date, or scan for such dates."""
     from volcast.forecast.break_detector import load_detector
@@ -121,7 +122,7 @@ def breaks(
 
     if not (file or ticker or sample):
         raise VolcastError("No series was given. Name a FILE, --ticker T to download, or --sample.")
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves)
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     detector = load_detector(release)
     observed = read_observed(file, ticker, sample, column, transform, reading)
     for message in observed.notes:

@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import volcast.models  # noqa: F401  (it picks the backend, so it must come before keras)
 from volcast.features.break_inputs import INPUTS_VERSION
 from volcast.files import sha256_file, write_json, write_whole
 from volcast.forecast.break_detector import ONNX, RECORD, Detector, Scorer, load_detector

@@ -91,8 +91,8 @@ def _boosting(design: Design, protocol: BreakProtocol, train: Sample, validation
 
 def _job(design: Design, protocol: BreakProtocol, train: Sample, validation: Sample) -> FitJob:
     settings = FitSettings("crossentropy", cosine_decay=True, **protocol.fit.model_dump(exclude={"rounds"}))
-    rows = (sample.rows(design.inputs, balanced=not design.as_published) for sample in (train, validation))
-    return FitJob(Network(str(design.architecture)), settings, protocol.seed, *rows)
+    rows = [sample.rows(design.inputs, balanced=not design.as_published) for sample in (train, validation)]
+    return FitJob(Network(str(design.architecture)), settings, protocol.seed, rows[0], rows[1])
 
 
 def _network(design: Design, job: FitJob, result: FitResult) -> Model:
