@@ -18,10 +18,10 @@ def panel(simulation):
     return fit_panel(members, simulation.vix)
 
 
-def test_refits_fall_on_the_start_each_new_year_and_the_750th_bar(asset):
+def test_refits_fall_on_the_start_each_new_year_and_the_250th_and_750th_bars(asset):
     fits = yearly_refits(asset, 100, 1000)
     new_years = [bar for bar in range(101, 1000) if asset.dates[bar].year != asset.dates[bar - 1].year]
-    assert fits == sorted([100, 750, *new_years])
+    assert fits == sorted([100, 250, 750, *new_years])
 
 
 @pytest.mark.parametrize("name", ["har", "gjr"])

@@ -33,10 +33,11 @@ class ScheduledForecast:
 
 
 def yearly_refits(asset: Asset, start: int, stop: int) -> list[int]:
-    """Positions to fit at: `start`, each new year's first bar, and the bar from which an own fit is fair."""
+    """Positions to fit at: `start`, each new year's first bar, and where an own fit gets possible or fair."""
     new_years = np.flatnonzero(np.diff(asset.dates.year)) + 1
-    enough = int(np.searchsorted(np.cumsum(np.isfinite(asset.log_returns)), OWN_FIT_BARS - 1)) + 1
-    return sorted({start, *(int(bar) for bar in (*new_years, enough) if start < bar < stop)})
+    bars_so_far = np.cumsum(np.isfinite(asset.log_returns)) + 1
+    enough = np.searchsorted(bars_so_far, [_FEWEST_BARS_WITHOUT_PANEL, OWN_FIT_BARS]) + 1
+    return sorted({start, *(int(bar) for bar in (*new_years, *enough) if start < bar < stop)})
 
 
 def forecast_on_schedule(
