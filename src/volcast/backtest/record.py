@@ -13,7 +13,7 @@ TRAILING_DAYS = 21
 EXCLUSIONS = {
     "outcome_not_yet_known": "the bars end before the outcome does",
     "fault_in_outcome": "a data fault lies in the outcome",
-    "no_model_forecast": "the model lacks sound bars or inputs",
+    "no_model_forecast": "the model has too few sound bars before them, or lacks an input",
     "no_baseline_forecast": "a baseline has too little history",
 }
 

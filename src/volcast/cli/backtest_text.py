@@ -64,7 +64,7 @@ def _difference(comparisons: pd.DataFrame, baseline: str, loss: str, scale: floa
     estimate, low, high = (
         _number(scale * rows[key].iloc[0], pattern) for key in ("difference", "low", "high")
     )
-    return f"{estimate} [{low}, {high}]"
+    return estimate if low == "-" else f"{estimate} [{low}, {high}]"
 
 
 def _qlike_header(backtest: Backtest) -> str:
