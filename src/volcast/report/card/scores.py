@@ -1,0 +1,98 @@
+"""The stored holdout scores that belong to a release's present weights, in the terms that the card uses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from volcast.backtest.stored import Evidence, read_evidence
+from volcast.release import Manifest, Release
+from volcast.report.tables import MEDIAN_ONLY, counted
+
+_GROUP_NOUNS = {"unseen": "unseen asset", "seen": "training asset"}
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """One protocol's scores. `models` are its ensembles, with the protocol's default first."""
+
+    protocol: str
+    evidence: Evidence
+    models: tuple[str, ...]
+
+    @property
+    def lead(self) -> str:
+        return self.models[0]
+
+    @cached_property
+    def forecasters(self) -> dict[Any, dict[Any, Any]]:
+        return self.evidence.table("forecasters").set_index("forecaster").to_dict("index")
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """A name for readers, by the key of each group that has scored anchors."""
+        rows = self.table("anchors")
+        return {
+            group: counted(assets, _GROUP_NOUNS[group]) if group in _GROUP_NOUNS else group
+            for group, assets, anchors in rows[["group", "assets", "anchors"]].itertuples(index=False)
+            if anchors
+        }
+
+    @property
+    def horizons(self) -> list[int]:
+        return sorted(set(self.evidence.table("anchors")["horizon"]))
+
+    def table(self, name: str, **wanted: Any) -> pd.DataFrame:
+        """Rows at the headline horizon, unless another is wanted."""
+        return self.evidence.table(name, **{"horizon": self.evidence.horizon} | wanted)
+
+    def losses(self, group: str, split: str = "all", part: str = "all", **wanted: Any) -> dict[Any, Any]:
+        """Each forecaster's row of losses."""
+        rows = self.table("losses", group=group, split=split, part=part, **wanted)
+        return rows.set_index("forecaster").to_dict("index")
+
+    def comparisons(self, group: str, split: str = "all", part: str = "all", **wanted: Any) -> pd.DataFrame:
+        return self.table("comparisons", group=group, split=split, part=part, **wanted)
+
+    def parts(self, group: str, split: str) -> list[str]:
+        return list(dict.fromkeys(self.table("losses", group=group, split=split)["part"]))
+
+    def has_rms(self, name: str) -> bool:
+        return bool(self.forecasters[name]["has_rms"])
+
+    def label(self, name: str) -> str:
+        return self.forecasters[name]["label"] + ("" if self.has_rms(name) else f" {MEDIAN_ONLY}")
+
+    def of_form(self, *forms: str) -> list[str]:
+        return [name for form in forms for name, row in self.forecasters.items() if row["form"] == form]
+
+    def har(self, model: str) -> str:
+        """The range HAR that knows what `model` knows."""
+        return "har_vix" if self.forecasters[model]["with_vix"] else "har"
+
+
+def _is_current(evidence: Evidence, manifest: Manifest) -> bool:
+    present = {
+        name: {checkpoint.label: checkpoint.weights_sha256 for checkpoint in entry.checkpoints}
+        for name, entry in manifest.models.items()
+    }
+    return all(present.get(name) == weights for name, weights in evidence.weights_sha256.items())
+
+
+def read_holdouts(release: Release) -> list[Holdout]:
+    """The default model's first. Scores of other weights than the manifest's are left out."""
+    manifest, holdouts = release.manifest, []
+    for protocol, evidence in read_evidence(release).items():
+        ensembles = evidence.table("forecasters", form="ensemble")
+        ensembles = ensembles.sort_values(
+            "family", key=lambda names: names != manifest.default_model, kind="stable"
+        )
+        holdout = Holdout(protocol, evidence, tuple(ensembles["forecaster"]))
+        if holdout.models and holdout.groups and _is_current(evidence, manifest):
+            holdouts.append(holdout)
+    return sorted(holdouts, key=lambda each: manifest.default_model not in each.evidence.weights_sha256)
+
+
+def scored_models(holdouts: list[Holdout]) -> set[str]:
+    return {name for holdout in holdouts for name in holdout.evidence.weights_sha256}

@@ -1,0 +1,93 @@
+"""How each protocol chose its models, from evaluation/selection_PROTOCOL.json."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from volcast.release import Release
+from volcast.report.card.markdown import Part, Section, escape
+from volcast.report.tables import Table, counted, decimals, listed, number
+
+Record = dict[str, Any]
+
+_SCORES = {
+    "mae": "the lowest validation MAE, averaged over the seeds",
+    "har_ratio": "the lowest geometric mean of its ensemble's per-asset MAE and QLIKE ratios to range HAR",
+}
+
+
+def _rule(record: Record) -> str:
+    rule = record["rule"]
+    folds = listed(escape(f"{fold['first']} to {fold['last']}") for fold in record["folds"])
+    score = _SCORES[rule["metric"]]
+    if rule["metric"] == "har_ratio" and record["primary"] and record["trials"][0]["ensemble"]["ratio"]:
+        score += f", with {escape(record['primary'])} weighing {rule['primary_weight']:.0%}"
+    return (
+        f"Validated on {folds}, each time after training on earlier dates only, with "
+        f"{counted(len(record['seeds']), 'seed')}. The winner has {score}. Among candidates within "
+        f"{100 * rule['tie']:g}% of it, fewer parameters win, and then the shorter window."
+    )
+
+
+def _explored(record: Record) -> str:
+    count = record["rule"]["configurations_explored"]
+    if not count:
+        return "The protocol declares no exploration beyond these candidates."
+    return (
+        f"Before the protocol was fixed, **{counted(count, 'configuration')}** had been explored on "
+        "development data, so validation scores are optimistic."
+    )
+
+
+def _pair(losses: Record | None, style: str, qlike_style: str, less: float = 0) -> str:
+    if losses is None:
+        return ""
+    return f"{number(losses['mae'] - less, style)} / {number(losses['qlike'] - less, qlike_style)}"
+
+
+def _trials(record: Record) -> Table:
+    rows = []
+    for trial in record["trials"]:
+        scores, calibration = trial["ensemble"], trial["ensemble"]["calibration"] or {}
+        frozen = [
+            entry["model"]
+            for entry in record["frozen"]
+            if (entry["candidate"], entry["feature_set"]) == (trial["name"], trial["feature_set"])
+        ]
+        rows.append(
+            [
+                *(trial["name"], trial["feature_set"], ", ".join(frozen), f"{trial['parameters']:,}"),
+                "failed: constant forecast" if trial["collapsed"] else decimals(trial["score"]),
+                _pair(scores["primary"], ".4f", ".3f"),
+                _pair(scores["primary_har"], ".4f", ".3f"),
+                _pair(scores["ratio"], "+.1%", "+.1%", less=1),
+                number(calibration.get("coverage"), ".1%"),
+                number(calibration.get("var99_breach_rate"), ".2%"),
+            ]
+        )
+    primary = record["primary"]
+    header = [
+        *("Candidate", "Features", "Frozen as", "Parameters", "Score"),
+        *(f"{primary}: MAE / QLIKE", f"{primary}: HAR's"),
+        f"{'Other assets' if primary else 'Assets'}: MAE / QLIKE against HAR",
+        *("In 90% band", "Beyond one-day 99% VaR"),
+    ]
+    return Table(header, rows, text_columns=3).without_blanks()
+
+
+def _protocol(record: Record) -> Iterator[Part]:
+    name = f"**Protocol {escape(record['protocol'])}.**"
+    if not record["trials"]:
+        yield f"{name} It fits one declared candidate, with no validation and no selection."
+        return
+    yield f"{name} {_rule(record)} {_explored(record)}"
+    yield _trials(record)
+
+
+def selection_section(release: Release) -> Section:
+    entries = [release.manifest.model(), *release.manifest.models.values()]
+    parts: list[Part] = []
+    for protocol, digest in {entry.protocol: entry.protocol_sha256 for entry in entries}.items():
+        path = f"evaluation/selection_{protocol}.json"
+        if release.has(path) and (record := release.read_json(path))["protocol_sha256"] == digest:
+            parts += _protocol(record)
+    return Section("Selection", parts)
