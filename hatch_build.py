@@ -1,6 +1,7 @@
 """Put the root release inside the wheel. An editable install reads it in place instead."""
 
 import runpy
+import tempfile
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -12,7 +13,15 @@ class BundleRelease(BuildHookInterface):
             return
         root = Path(self.root)
         layout = runpy.run_path(str(root / "src/volcast/release/layout.py"))
-        # Only what the checksums list, so that a stray file in a release folder never ships.
-        listed = [line.split()[1] for line in (root / layout["CHECKSUMS"]).read_text().splitlines()]
-        for path in {layout["CHECKSUMS"], *layout["PROJECT_FILES"], *listed}:
-            build_data["force_include"][str(root / path)] = f"volcast/_bundled/{path}"
+        # Only what the checksums list, so that a stray file never ships. Those of a published release
+        # also list the source code, which the wheel holds in another place.
+        lines = (root / layout["CHECKSUMS"]).read_bytes().splitlines(keepends=True)
+        listed = {line.split()[1].decode(): line for line in lines}
+        bundled = {path: line for path, line in listed.items() if layout["is_release_file"](path)}
+        self.scratch = tempfile.TemporaryDirectory()
+        checksums = Path(self.scratch.name) / layout["CHECKSUMS"]
+        checksums.write_bytes(b"".join(bundled.values()))
+
+        files = {path: root / path for path in (*bundled, *layout["PROJECT_FILES"])}
+        for path, file in (files | {checksums.name: checksums}).items():
+            build_data["force_include"][str(file)] = f"volcast/_bundled/{path}"

@@ -4,6 +4,7 @@
 >>> volcast.load().predict(bars).to_dict()
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ from volcast.errors import VolcastError
 if TYPE_CHECKING:
     from volcast.data import ReadOptions, read_bars, read_series
     from volcast.forecast import Forecast, Forecaster, load
+
+# onnxruntime otherwise keeps a device id in the home folder and reports usage. It reads this on import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = ["Forecast", "Forecaster", "ReadOptions", "VolcastError", "load", "read_bars", "read_series"]

@@ -186,13 +186,16 @@ def test_vix_comes_from_a_file_and_an_unused_one_is_pointed_out(predict, file, t
     assert "--vix is ignored" in predict(file, "--vix", closes)[2]
 
 
-def test_text_from_a_file_stays_text(predict, tmp_path):
-    long = save_long(tmp_path / "long.csv", ["=1+1", "[bold]X", "\x1b[2JY"])
-    _, table, notes = predict(long)
+def test_text_from_a_file_or_its_name_stays_text(predict, tmp_path):
+    save_long(tmp_path / "long.csv", ["@SUM(A1)", "[bold]X"])
+    save(bars(), tmp_path / "=1+1.csv")
+    (tmp_path / "\x1b[2Jempty.csv").write_text("")
+    _, table, notes = predict(tmp_path)
     assert "\x1b" not in table + notes
-    assert "[bold]x" in table.lower()
-    rows = csv.DictReader(io.StringIO(predict(long, "--format", "csv")[1]))
-    assert "'=1+1" in [row["ticker"] for row in rows]
+    assert "[bold]X" in table
+    sheet = predict(tmp_path, "--format", "csv")[1]
+    assert "\x1b" not in sheet
+    assert {"'=1+1", "'@SUM(A1)"} <= {row["ticker"] for row in csv.DictReader(io.StringIO(sheet))}
 
 
 def test_many_files_shared_among_workers_keep_their_order_and_numbers(tmp_path):
@@ -200,13 +203,14 @@ def test_many_files_shared_among_workers_keep_their_order_and_numbers(tmp_path):
         save(bars(120, seed=number), tmp_path / f"{number:02}.csv")
     (tmp_path / "07.csv").write_text("")
     result = subprocess.run([*COMMAND, tmp_path, "--format", "json"], capture_output=True, text=True)
-    expected = [None if n == 7 else forecaster().predict(bars(120, seed=n)).median for n in range(20)]
+    expected = [pytest.approx(forecaster().predict(bars(120, seed=n)).median, rel=1e-5) for n in range(20)]
+    expected[7] = None
     assert result.returncode == 3
-    assert column(result.stdout, "predicted_annualized_volatility") == pytest.approx(expected, rel=1e-5)
+    assert column(result.stdout, "predicted_annualized_volatility") == expected
     assert "\x1b" not in result.stdout + result.stderr
 
 
-def test_a_forecast_imports_no_heavy_library_and_writes_no_file(file):
+def test_a_forecast_imports_no_heavy_library_and_writes_no_file(file, tmp_path):
     script = """
 import atexit, json, os, sys
 written = []
@@ -217,12 +221,14 @@ from volcast.cli import script
 script()
 """
     command = [sys.executable, "-B", "-c", script, *COMMAND[3:], file]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    (home := tmp_path / "home").mkdir()
+    environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     written, modules = json.loads(result.stdout.splitlines()[-1])
     heavy = "keras tensorflow jax sklearn joblib scipy arch plotly duckdb yfinance huggingface_hub pyarrow"
     assert "onnxruntime" in modules
     assert set(modules) & set(heavy.split()) == set()
-    assert written == []
+    assert written == list(home.iterdir()) == []
 
 
 @pytest.mark.parametrize("copies", [1, 15], ids=["buffered", "while writing"])

@@ -27,7 +27,7 @@ class Runtime(StrEnum):
 Files = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[FILE|FOLDER]...", help="Files of daily bars, folders of them, or - for standard input."
+        metavar="FILE|FOLDER", help="Files of daily bars, folders of them, or - for standard input."
     ),
 ]
 Tickers = Annotated[

@@ -21,7 +21,7 @@ def day(date: pd.Timestamp) -> str:
 
 
 def checked_vix(vix: Any, entry: ModelEntry) -> pd.Series | None:
-    """VIX closes by date if the model reads them, from a Series, a DataFrame or a file."""
+    """VIX closes if the model reads them, and otherwise None."""
     if not FEATURE_SETS[entry.feature_set].needs_vix:
         return None
     if vix is None:
@@ -29,6 +29,11 @@ def checked_vix(vix: Any, entry: ModelEntry) -> pd.Series | None:
             f"The model {entry.name} reads VIX. Give its daily closes with --vix FILE (vix= in Python), "
             "or use a model that does not."
         )
+    return vix_closes(vix)
+
+
+def vix_closes(vix: Any) -> pd.Series:
+    """VIX closes by date, in index points, from a Series, a DataFrame or a file."""
     if isinstance(vix, pd.Series) and isinstance(vix.index, pd.DatetimeIndex) and vix.dtype == float:
         closes = vix.set_axis(vix.index.tz_localize(None).normalize()).dropna()
     elif isinstance(vix, pd.Series | pd.DataFrame | str | Path):

@@ -24,7 +24,7 @@ class Forecast:
         close: That bar's close.
         adjusted: True if the prices follow the source's adjusted close, False if they are as written.
         days_per_year: 252, or 365 for a market that trades every day.
-        in_sample: Whether training saw bars from after `as_of`.
+        in_sample: Whether `as_of` is no later than the model's training cutoff.
         horizons: By horizon in trading days, each statistic that the model has: median, rms, q05 ... es99.
         trailing_5d_percentile: The percentage of the asset's bars whose trailing volatility was no higher.
         previous_median: The five-day median as of the bar before; None if that bar gives no forecast.

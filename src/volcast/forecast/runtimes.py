@@ -80,7 +80,7 @@ def keras_network(release: Release, path: str) -> Network:
 
     def run(inputs: Sequence[np.ndarray]) -> np.ndarray:
         with _runtime_errors(path, f"Keras {keras.__version__}"):
-            output = model(list(inputs) if len(inputs) > 1 else inputs[0], training=False)
+            output = model(keras.tree.pack_sequence_as(model.input, list(inputs)), training=False)
             return np.asarray(output, dtype=float)
 
     return run

@@ -13,9 +13,7 @@ from volcast.release import CARD, CHECKSUMS, Release, bundled_root, check_releas
 from volcast.release.hub import check_repo_id, upload
 from volcast.release.layout import PROJECT_FILES, is_release_file, package_folder
 from volcast.release.updating import write_checksums
-
-# Stands for the repository in the card's examples.
-REPO_PLACEHOLDER = "OWNER/NAME"
+from volcast.report.card.usage import REPO_PLACEHOLDER
 
 _SOURCE_FILE = re.compile(
     r"src/volcast/(?!_bundled/)(\w+/)*(\w[\w.-]*\.(py|html|css|js|j2|jinja|schema\.json)|py\.typed)", re.ASCII
