@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from volcast.data.parsing.dates import weekdays
-from volcast.errors import VolcastError
+from volcast.data.parsing.dates import not_daily, weekdays
 
 FIVE_DAY_YEAR = 252
 SEVEN_DAY_YEAR = 365
@@ -14,10 +13,6 @@ _WEEKEND_SHARE = 0.08  # A seven-day market has 14% of its bars on each day.
 _SPACINGS = ((20, "monthly"), (WEEKLY_STEP, "weekly"))
 
 
-class NotDailyError(VolcastError):
-    """The bars are weekly, monthly or intraday."""
-
-
 def require_daily(days: np.ndarray, closes: np.ndarray, timed: bool) -> None:
     """Refuse sorted rows that are, on the whole, not one a day."""
     steps = np.diff(days.view(np.int64))
@@ -26,19 +21,13 @@ def require_daily(days: np.ndarray, closes: np.ndarray, timed: bool) -> None:
         differing = (steps == 0) & (closes[1:] != closes[:-1])
         if differing.sum() > max(len(spaced) / 2, 2):
             kind = "intraday bars" if timed else "intraday bars, or several assets without a ticker column"
-            raise NotDailyError(
-                f"These are {kind}: about {len(days) / (len(spaced) + 1):.0f} rows a day. "
-                "volcast needs daily bars: download the data with an interval of one day."
-            )
+            raise not_daily(f"{kind}: about {len(days) / (len(spaced) + 1):.0f} rows a day")
     # Long histories may start with monthly bars; the recent ones decide.
     if len(spaced) >= 2 and 2 * (spaced[-20:] >= WEEKLY_STEP).sum() > len(spaced[-20:]):
         step = np.median(spaced[-20:])
         kind = next(name for least, name in _SPACINGS if step >= least)
         if np.median(spaced) >= WEEKLY_STEP:
-            raise NotDailyError(
-                f"These are {kind} bars, about {step:.0f} days apart. "
-                "volcast needs daily bars: download the data with an interval of one day."
-            )
+            raise not_daily(f"{kind} bars, about {step:.0f} days apart")
 
 
 def weekend_days(days: np.ndarray) -> np.ndarray:

@@ -101,7 +101,7 @@ def _history(symbol: str, client: Client) -> tuple[pd.DataFrame, Mapping[str, An
     from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
 
     unknown = VolcastError(
-        f"Yahoo has no prices for {symbol}: the ticker is unknown or delisted, or Yahoo is blocking requests. "
+        f"Yahoo has no prices for {symbol}: the ticker is unknown or delisted, or Yahoo blocks requests. "
         f"Check the symbol at finance.yahoo.com. {_FILE_ROUTE}"
     )
     # By default yfinance logs every failure and returns an empty frame.

@@ -135,8 +135,8 @@ _RULES = (
         "stray_price",
         lambda view: (view.highest > STRAY_RANGE * view.lowest) & view.undeclared,
         lambda view, row: (
-            f"The bar of {view.days[row]} has a stray price, {view.highest[row] / view.lowest[row]:.0f} times "
-            f"another ({view.prices(row)}), as when pence and pounds are mixed. Correct that row, "
+            f"The bar of {view.days[row]} has a stray price, {view.highest[row] / view.lowest[row]:.0f} "
+            f"times another ({view.prices(row)}), as when pence and pounds are mixed. Correct that row, "
             f"or give --real-move {view.days[row]} if it is right."
         ),
         spoils_next=True,
@@ -200,7 +200,7 @@ _RULES = (
         "frozen",
         lambda view: _in_a_row(np.r_[False, view.close[1:] == view.close[:-1]], FROZEN_RETURNS),
         lambda view, row: (
-            f"The close is frozen at {view.close[row]:.6g} from {view.days[row - FROZEN_RETURNS]} to at least "
+            f"The close is frozen at {view.close[row]:.6g} from {view.days[row - FROZEN_RETURNS]} to "
             f"{view.days[row]}: a halt or a stale feed. Use fresh prices, or an earlier --as-of date."
         ),
     ),

@@ -72,8 +72,9 @@ def fetch(
             skipped = _download(working, progress(wanted), client)
             if skipped and not skip_failed:
                 raise VolcastError(
-                    f"{counted(len(skipped), 'download')} failed ({listed(list(skipped), most=10)}), so the store "
-                    f"is unchanged. Run again to retry them, or give --skip-failed. {next(iter(skipped.values()))}"
+                    f"{counted(len(skipped), 'download')} failed ({listed(list(skipped), most=10)}), "
+                    "so the store is unchanged. Run again to retry them, or give --skip-failed. "
+                    + next(iter(skipped.values()))
                 )
             return Fetched(_export(working, draft, listings, period, skip_failed), skipped)
 
@@ -84,6 +85,8 @@ def _next_version(store: Path) -> Iterator[tuple[Store, set[str]]]:
 
     The copy outlives a failure, so that a run which met a rate limit can be carried on.
     """
+    if store.with_name(f"{store.name}.wal").exists():
+        raise VolcastError(f"Another program has unsaved changes to {store}. Open and close it in DuckDB.")
     before: dict[str, pd.Timestamp] = {}
     if store.exists():
         with open_store(store) as stored:
@@ -143,8 +146,9 @@ def _download_one(symbol: str, client: Client) -> pd.DataFrame:
 def _require_whole_history(symbol: str, new: pd.DataFrame, old: pd.DataFrame) -> None:
     if len(old) and (len(new) < _KEPT_SHARE * len(old) or new.index[-1] < old.index[-1]):
         raise VolcastError(
-            f"The download of {symbol} has {counted(len(new), 'bar')} to {new.index[-1]:%Y-%m-%d}, but the store has "
-            f"{len(old):,} to {old.index[-1]:%Y-%m-%d}. To accept the shorter history, name a new --store."
+            f"The download of {symbol} has {counted(len(new), 'bar')} to {new.index[-1]:%Y-%m-%d}, "
+            f"but the store has {len(old):,} to {old.index[-1]:%Y-%m-%d}. "
+            "To accept the shorter history, name a new --store."
         )
 
 

@@ -13,6 +13,7 @@ from volcast.data import calendar
 from volcast.data.asset import Asset
 from volcast.data.faults import find_faults
 from volcast.data.options import DEFAULT_OPTIONS, ReadOptions
+from volcast.data.parsing.dates import NotDailyError
 from volcast.data.parsing.rows import Rows, rows_by_ticker
 from volcast.data.parsing.sources import Source, named, open_sheets
 from volcast.data.parsing.vocabulary import PRICES
@@ -153,7 +154,7 @@ def _find(readers: Readers, ticker: str | None, may_rename: bool, options: ReadO
     # Choosing a ticker would not help if the bars are not daily, so that is said first.
     try:
         tidy(next(iter(readers.values()))(), options, {})
-    except calendar.NotDailyError:
+    except NotDailyError:
         raise
     except VolcastError:
         pass
@@ -195,7 +196,7 @@ def _asset(ticker: str | None, bars: Bars, options: ReadOptions) -> Asset:
         notes.append(f"This market trades seven days a week: annualised with {calendar.SEVEN_DAY_YEAR} days.")
     elif calendar.trades_six_days(bars.days):
         notes.append(
-            "There are six bars a week, but each counts as one of 252 days a year, which understates volatility."
+            "There are six bars a week, but a year counts as 252 of them, which understates volatility."
         )
     if (bridged := (elapsed > 1) & sound).any():
         notes.append(

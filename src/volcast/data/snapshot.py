@@ -39,7 +39,7 @@ class Listing:
         listing = cls(re.sub(r"^\^", _INDEX_PREFIX, ticker.strip().upper()), kind.strip().lower())
         if not _NAME.fullmatch(listing.name) or not _KIND.fullmatch(listing.kind):
             raise VolcastError(
-                f"{quote(ticker)} of kind {quote(kind)} is not a ticker with its class, such as AAPL and stock."
+                f"{quote(ticker)} of kind {quote(kind)} is not a ticker and class such as AAPL and stock."
             )
         return listing
 

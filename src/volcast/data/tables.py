@@ -115,7 +115,7 @@ def _all_columns(sheet: Sheet, names: list[str], start: int) -> tuple[list[Colum
     body = sheet.body(start, len(names), dict.fromkeys(range(len(names)), "text"))
     if body.overfull:
         raise VolcastError(
-            f"Row {body.first_row + body.overfull[0]} has more values than the header has names. Correct that row."
+            f"Row {body.first_row + body.overfull[0]} has more values than the header. Correct that row."
         )
     return [body.columns[position] for position in range(len(names))], body.first_row
 

@@ -141,7 +141,8 @@ class _Draft:
             self.spoilt[day] = ("duplicate", message)
         if (agreeing := repeated & ~conflict).any():
             self.notes.append(
-                f"Merged rows that repeat a date and its prices, keeping the larger volume ({listed(self.days[agreeing])})."
+                f"Merged rows that repeat a date and its prices, keeping the larger volume "
+                f"({listed(self.days[agreeing])})."
             )
 
     def blank_spoilt(self) -> None:
@@ -188,7 +189,7 @@ class _Draft:
 
 
 def _kept_before(rows: np.ndarray, removed: np.ndarray) -> np.ndarray:
-    """For each of `rows`, the position of the last row up to it that is left once `rows[removed]` are gone."""
+    """For each of `rows`, the position of the last row up to it once `rows[removed]` are gone."""
     return rows - np.cumsum(removed)
 
 

@@ -33,6 +33,16 @@ _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, as Excel counts days.
 _SECONDS_PER_DAY = 86_400
 
 
+class NotDailyError(VolcastError):
+    """The bars are weekly, monthly or intraday."""
+
+
+def not_daily(what: str) -> NotDailyError:
+    return NotDailyError(
+        f"These are {what}. volcast needs daily bars: download them with an interval of one day."
+    )
+
+
 class _Spelling(NamedTuple):
     """Three numbers in written order, and which orders they can be in."""
 
@@ -61,13 +71,11 @@ def parse_days(column: Column, order: str | None) -> np.ndarray:
     if column.dtype.kind == "M":
         days = column.astype("datetime64[D]", copy=False)
     else:
-        cells, rows = distinct(as_text(column))
-        days = _counted_days(cells)
-        if days is None:
-            cells, dates = distinct(np.array([_without_time(cell) for cell in cells], dtype=TEXT))
-            days = _resolve(cells, order)[dates]
-        days = days[rows]
-    return np.where((days >= _EARLIEST) & (days < _LATEST), days, _NO_DAY)
+        stamps, rows = distinct(as_text(column))
+        counted = _counted_days(stamps)
+        days = (_spelled_days(stamps, order) if counted is None else counted)[rows]
+    absurd = (days < _EARLIEST) | (days >= _LATEST)
+    return np.where(absurd, _NO_DAY, days) if absurd.any() else days
 
 
 def iso_days(stamps: np.ndarray) -> np.ndarray:
@@ -83,6 +91,17 @@ def iso_days(stamps: np.ndarray) -> np.ndarray:
     if (dashed & ((digits.max(axis=0) > 9) | np.isnat(days) | (pairs[0] == 0))).any():
         raise ValueError("Not ISO dates")
     return np.where(dashed, days, _NO_DAY)
+
+
+def _spelled_days(stamps: list[str], order: str | None) -> np.ndarray:
+    cells, positions = distinct(np.array([_without_time(stamp) for stamp in stamps], dtype=TEXT))
+    try:
+        return _resolve(cells, order)[positions]
+    except VolcastError:
+        # A few days of intraday bars leave the order open, but settling it would not help.
+        if len(stamps) >= 2 * len(cells):
+            raise not_daily("intraday bars") from None
+        raise
 
 
 def _without_time(cell: str) -> str:
@@ -160,7 +179,7 @@ def _resolve(cells: list[str], order: str | None) -> np.ndarray:
         for name, positions in _ORDERS.items()
         if name == order or (order not in possible and name in possible)
     }
-    example = cells[int(np.argmin(settled))]
+    example = cells[int(np.argmin(settled))].strip()
     days = _choose_reading(readings, example)
     steps = np.diff(days[~np.isnat(days)].view(np.int64))
     if (settled & ~np.isnat(days)).any() and (steps > 0).any() and (steps < 0).any():

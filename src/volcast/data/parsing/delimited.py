@@ -12,7 +12,7 @@ import pandas as pd
 
 from volcast.data.parsing.dates import iso_days
 from volcast.data.parsing.limits import MAX_COLUMNS, MAX_ROWS, TOO_LARGE
-from volcast.data.parsing.sheets import TEXT, TOP_ROWS, Body, Column, Kind
+from volcast.data.parsing.sheets import TEXT, TOP_ROWS, Body, Column, Kind, is_text
 from volcast.data.parsing.vocabulary import is_number
 from volcast.errors import VolcastError
 
@@ -26,7 +26,11 @@ _DATA_LINE = re.compile(r"\d[^\d\n]{1,12}\d+[^\d\n]{1,12}\d|\d{6}")
 _PLAIN_MISSING = ["", "null", "NaN", "nan", "NA", "N/A"]
 # Eleven bytes hold an ISO date and what follows it, and spare making a Python string of each.
 _PARSER_TYPES = {"text": object, "number": float, "iso_date": "S11"}
-_EMPTY = {"text": np.empty(0, TEXT), "number": np.empty(0), "iso_date": np.empty(0, "datetime64[D]")}
+_EMPTY: dict[Kind, Column] = {
+    "text": np.empty(0, TEXT),
+    "number": np.empty(0),
+    "iso_date": np.empty(0, "datetime64[D]"),
+}
 
 
 class TextSheet:
@@ -57,7 +61,7 @@ class TextSheet:
             return self._read(skipped, width, dict.fromkeys(kinds, "text"))
 
     def _read(self, skipped: int, width: int, kinds: Mapping[int, Kind]) -> Body:
-        pieces = {position: [_EMPTY[kind]] for position, kind in kinds.items()}
+        buffers = {position: _Buffer(_EMPTY[kind]) for position, kind in kinds.items()}
         overfull: list[int] = []
         count = 0
         with closing(self._blocks_after(skipped)) as blocks:
@@ -65,13 +69,11 @@ class TextSheet:
                 columns, extra = _parse(block, self._separator, width, kinds, skipped + count)
                 overfull += (count + np.flatnonzero(extra)).tolist()
                 for position, column in columns.items():
-                    pieces[position].append(column)
+                    buffers[position].extend(column)
                 count += len(extra)
                 if count > MAX_ROWS:
                     raise VolcastError(TOO_LARGE)
-        return Body(
-            {position: np.concatenate(pieces.pop(position)) for position in kinds}, skipped + 1, overfull
-        )
+        return Body({position: buffers.pop(position).array() for position in kinds}, skipped + 1, overfull)
 
     def _blocks_after(self, lines: int) -> Generator[str, None, None]:
         # The first pass carries on where the header search stopped, so a file is unpacked once.
@@ -84,6 +86,24 @@ class TextSheet:
             if len(parts) > lines and parts[-1]:
                 yield parts[-1]
             yield from rest
+
+
+class _Buffer:
+    """A column that grows in place. Joining pieces at the end would take twice the memory."""
+
+    def __init__(self, empty: np.ndarray) -> None:
+        self._pieces = [empty]
+        self._content = bytearray()
+
+    def extend(self, column: Column) -> None:
+        if is_text(column):
+            self._pieces.append(column)
+        else:
+            self._content += np.ascontiguousarray(column).view(np.uint8).data
+
+    def array(self) -> Column:
+        empty = self._pieces[0]
+        return np.concatenate(self._pieces) if is_text(empty) else np.frombuffer(self._content, empty.dtype)
 
 
 def _top_lines(block: str) -> list[str]:
@@ -169,12 +189,12 @@ def _parse(
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        _check_quotes(block, separator, lines_before)
+        _check_quotes(block, separator, width, lines_before)
         raise VolcastError(
             f"The rows after {lines_before} do not form a table. Save the file again."
         ) from error
     if '"' in block and len(table) < block.count("\n") + (not block.endswith("\n")):
-        _check_quotes(block, separator, lines_before)
+        _check_quotes(block, separator, width, lines_before)
     values = {int(str(name)): column.to_numpy() for name, column in table.items()}
     columns = {position: _of_kind(values[position], kind) for position, kind in kinds.items()}
     return columns, values[width].astype("S1") != b""
@@ -196,15 +216,16 @@ def _without_cut_off_value(block: str, separator: str, width: int) -> str:
     return block[: len(block) - len(last)] + last.partition(separator)[0].replace('"', "") + "\n"
 
 
-def _check_quotes(block: str, separator: str, lines_before: int) -> None:
+def _check_quotes(block: str, separator: str, width: int, lines_before: int) -> None:
     """A quoted remark may span lines, but a quote that is left open swallows the rows after it."""
     lines = block.split("\n")
     reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
     line = 0
     try:
-        for _ in reader:
-            swallowed = lines[line + 1 : reader.line_num]
-            if any(map(_is_data, swallowed)) or reader.line_num > len(lines) > line:
+        for row in reader:
+            spans_lines = reader.line_num > line + 1
+            holds_rows = any(cell.count(separator) >= width - 1 and _is_data(cell) for cell in row)
+            if spans_lines and (holds_rows or reader.line_num > len(lines)):
                 break
             line = reader.line_num
         else:

@@ -31,6 +31,7 @@ _PATTERNS = {
     for mark, groupers in _GROUPERS.items()
 }
 _TO_PLAIN = {mark: str.maketrans(mark, ".", groupers) for mark, groupers in _GROUPERS.items()}
+_FULL_WIDTH = str.maketrans("．，－", ".,-")
 _NO_NUMBER = re.compile(
     rf"""[='"\s$]*+(?:{"|".join(map(re.escape, MISSING))})['"\s]*+|.*(?:{EVENTS}).*""", re.I
 )
@@ -95,7 +96,7 @@ def _match(cell: str, decimal: str) -> re.Match[str] | None:
 
 
 def _parse_cell(cell: str, decimal: str) -> float:
-    match = _match(cell, decimal)
+    match = _match(cell, decimal) or _match(cell.translate(_FULL_WIDTH), decimal)
     if match is None:
         return math.nan if _NO_NUMBER.fullmatch(cell.strip()[:_LONGEST_CELL]) else UNREADABLE
     sign, inner_sign, digits, exponent, suffix = match.groups("")

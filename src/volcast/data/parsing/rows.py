@@ -1,6 +1,7 @@
 """Read a sheet's columns once, and hand out each ticker's dated rows."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ from volcast.data.options import ReadOptions
 from volcast.data.parsing.dates import is_iso_date, parse_days
 from volcast.data.parsing.layout import Fields, Layout, find_layout
 from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, decimal_in, find_decimal, parse_numbers
-from volcast.data.parsing.sheets import Column, Kind, Sheet, as_text, distinct
+from volcast.data.parsing.sheets import Column, Kind, Sheet, as_text, distinct, is_text
 from volcast.data.parsing.vocabulary import PRICES
 from volcast.data.wording import counted, listed, printable, quote
 from volcast.errors import VolcastError
@@ -77,45 +78,65 @@ def _expected_kinds(
     return kinds
 
 
+def _numbers(
+    columns: dict[int, Column], fields: dict[int, str], sheet: Sheet, options: ReadOptions
+) -> dict[int, np.ndarray]:
+    """All prices share one decimal mark. Volumes may show another, and may settle that of the prices."""
+    prices = [column for position, column in columns.items() if fields[position] not in _VOLUMES]
+    volume_mark = find_decimal(
+        [column for position, column in columns.items() if fields[position] in _VOLUMES]
+    )
+    mark = (
+        options.decimal or find_decimal(prices) or volume_mark or assume_decimal(prices, sheet.usual_decimal)
+    )
+    return {
+        position: parse_numbers(column, (volume_mark or mark) if fields[position] in _VOLUMES else mark)
+        for position, column in columns.items()
+    }
+
+
 class _Table:
+    """A sheet's dates and numbers, with each ticker's rows next to each other."""
+
     def __init__(self, sheet: Sheet, layout: Layout, options: ReadOptions) -> None:
         self.layout = layout
-        kinds = {
-            position: field in _VOLUMES
-            for fields in layout.series.values()
-            for field, candidates in fields.items()
+        fields = {
+            position: field
+            for series in layout.series.values()
+            for field, candidates in series.items()
             for rank, position in candidates
             if rank == candidates[0][0] or field == "volume"
         }
-        self.body = sheet.body(
-            layout.start, len(layout.names), _expected_kinds(sheet, layout, kinds, options)
-        )
+        kinds = _expected_kinds(sheet, layout, fields, options)
+        self.body = sheet.body(layout.start, len(layout.names), kinds)
         columns = self.body.columns
         self.days = parse_days(columns[layout.date], options.date_order)
-
-        prices = [columns[position] for position, is_volume in kinds.items() if not is_volume]
-        volumes = [columns[position] for position, is_volume in kinds.items() if is_volume]
-        volume_mark = find_decimal(volumes)
-        mark = options.decimal or find_decimal(prices) or volume_mark
-        mark = mark or assume_decimal(prices, sheet.usual_decimal)
-        self.numbers = {
-            position: parse_numbers(columns[position], (volume_mark or mark) if is_volume else mark)
-            for position, is_volume in kinds.items()
-        }
+        self.numbers = _numbers({position: columns[position] for position in fields}, fields, sheet, options)
+        self.spans: dict[str | None, slice] = {None: slice(None)}
+        # Where each row lies in the source, if the tickers' rows were interleaved there.
+        self.origins: np.ndarray | None = None
+        if layout.ticker is not None and len(layout.series) == 1:
+            self.spans, self.origins = _group_rows(columns.pop(layout.ticker), ~np.isnat(self.days))
+        # Text is kept to be quoted in messages. The rest goes now, so that one column at a time is copied.
+        for position in [position for position, column in columns.items() if not is_text(column)]:
+            del columns[position]
+        if self.origins is not None:
+            self.days = self.days[self.origins]
+            for position in self.numbers:
+                self.numbers[position] = self.numbers[position][self.origins]
 
     def readers(self) -> dict[str | None, Callable[[], Rows]]:
-        series = self.layout.series
-        if self.layout.ticker is None or len(series) > 1:
-            return {ticker: partial(self._rows, fields, slice(None)) for ticker, fields in series.items()}
-        ((header_ticker, fields),) = series.items()
-        groups = _group_rows(self.body.columns.pop(self.layout.ticker), ~np.isnat(self.days))
-        return {ticker or header_ticker: partial(self._rows, fields, rows) for ticker, rows in groups.items()}
+        return {
+            row_ticker or header_ticker: partial(self._rows, fields, rows)
+            for header_ticker, fields in self.layout.series.items()
+            for row_ticker, rows in self.spans.items()
+        }
 
-    def _rows(self, fields: Fields, rows: slice | np.ndarray) -> Rows:
+    def _rows(self, fields: Fields, rows: slice) -> Rows:
         chosen = {field: self._choose(field, candidates, rows) for field, candidates in fields.items()}
         values = {field: self.numbers[position][rows] for field, position in chosen.items()}
         days = self.days[rows]
-        positions = np.arange(*rows.indices(len(self.days))) if isinstance(rows, slice) else rows
+        positions = np.arange(*rows.indices(len(self.days))) if self.origins is None else self.origins[rows]
         notes = []
         if (undated := np.isnat(days)).any():
             notes += self._check_undated(undated, values, positions)
@@ -143,7 +164,7 @@ class _Table:
     def _overfull(self) -> np.ndarray:
         return np.isin(np.arange(len(self.days)), self.body.overfull)
 
-    def _choose(self, field: str, candidates: list[tuple[int, int]], rows: slice | np.ndarray) -> int:
+    def _choose(self, field: str, candidates: list[tuple[int, int]], rows: slice) -> int:
         """The best-named column; for volume, the best one that is not all zeros."""
         best_rank, best = candidates[0]
         for rank, position in candidates[1:]:
@@ -181,32 +202,35 @@ class _Table:
 
     def _describe(self, column: int, bad: np.ndarray, positions: np.ndarray, count: int) -> dict[int, str]:
         def problem(index: int) -> str:
-            cell = quote(self._cell(column, positions[index]))
+            text = self._cell(column, positions[index])
+            cell = quote(text) if text else "the value"
             name = quote(self.layout.names[column])
-            return f"{cell} under {name} in row {self.body.first_row + positions[index]} is not a number"
+            row = self.body.first_row + positions[index]
+            return f"{cell} under {name} in row {row} is not a plausible number"
 
         if 2 * len(bad) > count:
             raise VolcastError(
-                f"Most prices cannot be read: {problem(bad[0])}. Save them as plain numbers, or give --decimal."
+                f"Most prices cannot be read: {problem(bad[0])}. Use plain numbers, or give --decimal."
             )
         return {int(index): problem(index) for index in bad}
 
     def _cell(self, column: int, row: int) -> str:
-        return as_text(self.body.columns[column][row : row + 1])[0]
+        """The text of a cell that could not be read. In a column with types, there is none to show."""
+        return self.body.columns[column][row] if column in self.body.columns else ""
 
 
-def _group_rows(column: Column, dated: np.ndarray) -> dict[str | None, slice | np.ndarray]:
-    """The rows of each ticker in a long table; a slice, which copies nothing, where they lie together."""
+def _group_rows(column: Column, dated: np.ndarray) -> tuple[dict[str | None, slice], np.ndarray | None]:
+    """Each ticker's span in a long table, and the order that brings its rows together if they are apart."""
     spellings, codes = distinct(as_text(column))
     # Excel keeps leading zeros behind an apostrophe.
-    cleaned = [printable(spelling).strip(" '\"=") for spelling in spellings]
+    cleaned = [printable(unicodedata.normalize("NFKC", spelling)).strip(" '\"=") for spelling in spellings]
     in_use = np.bincount(codes[dated], minlength=len(cleaned)) > 0
     names: dict[str, str] = {}
     for name, used in zip(cleaned, in_use, strict=True):
         if name and used:
             names.setdefault(name.casefold(), name)
     if len(names) <= 1:
-        return {next(iter(names.values()), None): slice(None)}
+        return {next(iter(names.values()), None): slice(None)}, None
     numbering = {key: number for number, key in enumerate(names)}
     codes = np.array([numbering.get(name.casefold(), -1) for name in cleaned], dtype=np.int32)[codes]
     if (blank := codes < 0).any():  # Merged cells name a ticker on its first row only.
@@ -214,6 +238,4 @@ def _group_rows(column: Column, dated: np.ndarray) -> dict[str | None, slice | n
     ends = np.cumsum(np.bincount(codes, minlength=len(names)))
     order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     spans = [slice(int(start), int(end)) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
-    return {
-        name: span if order is None else order[span] for name, span in zip(names.values(), spans, strict=True)
-    }
+    return dict(zip(names.values(), spans, strict=True)), order

@@ -12,8 +12,9 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import charset_normalizer
 import numpy as np
@@ -22,11 +23,11 @@ import pandas as pd
 from volcast.data.options import ReadOptions
 from volcast.data.parsing.delimited import TextSheet
 from volcast.data.parsing.limits import MAX_BYTES, MAX_ROWS, TOO_LARGE
-from volcast.data.parsing.sheets import FrameSheet, Sheet
+from volcast.data.parsing.sheets import TOP_ROWS, FrameSheet, Sheet
 from volcast.data.wording import printable, quote
 from volcast.errors import VolcastError
 
-Source = str | os.PathLike[str] | bytes | IO[bytes] | IO[str] | pd.DataFrame | pd.Series
+Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | IO[str] | pd.DataFrame | pd.Series
 Opener = Callable[[], IO[bytes]]
 
 PRICE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".xlsx")
@@ -101,7 +102,7 @@ def _opener(source: Any) -> Opener:
             raise VolcastError("This is not the path of a file. Download the data first.")
         path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on "~name.csv")
         if path.is_file():
-            return partial(path.open, "rb")
+            return lambda: path.open("rb")
         with path.open("rb") as pipe:
             source = pipe.read(MAX_BYTES + 1)
     if hasattr(source, "read"):
@@ -187,15 +188,26 @@ def _workbook_sheets(stream: IO[bytes], stack: ExitStack) -> list[Sheet]:
     with _reading("workbook"):
         for worksheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
             worksheet.reset_dimensions()
-            text = io.StringIO()
-            writer = csv.writer(text, lineterminator="\n")
-            for number, row in enumerate(worksheet.iter_rows(values_only=True)):
-                if len(row) == 1:  # A CSV that the spreadsheet did not split lies whole in column A.
-                    text.write(f"{row[0] or ''}\n")
-                else:
-                    writer.writerow(row)
-                if text.tell() > MAX_BYTES or number > MAX_ROWS:
-                    raise VolcastError(TOO_LARGE)
-            opener = partial(io.BytesIO, text.getvalue().encode())
+            opener = partial(io.BytesIO, _worksheet_text(worksheet.iter_rows(values_only=True)).encode())
             sheets.append(_text_sheet(opener, ReadOptions(encoding="utf-8"), stack, worksheet.title))
     return sheets
+
+
+def _worksheet_text(rows: Iterator[tuple[object, ...]]) -> str:
+    top = list(islice(rows, TOP_ROWS))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    width = 0
+    for number, row in enumerate(rows):
+        writer.writerow(row)
+        width = max(width, len(row))
+        if text.tell() > MAX_BYTES or number > MAX_ROWS:
+            raise VolcastError(TOO_LARGE)
+    width = max([width, *map(len, top)])
+    if width == 1:  # A CSV that the spreadsheet did not split lies whole in column A.
+        rest = csv.reader(io.StringIO(text.getvalue()))
+        return "".join(f"{row[0] or '' if row else ''}\n" for row in chain(top, rest))
+    # Cells cannot slip sideways here, so the header is made as wide as any row.
+    head = io.StringIO()
+    csv.writer(head, lineterminator="\n").writerows([*row, *[None] * (width - len(row))] for row in top)
+    return head.getvalue() + text.getvalue()

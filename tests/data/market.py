@@ -1,0 +1,59 @@
+"""A stand-in for Yahoo and FRED. yfinance's own code turns its answers into frames."""
+
+import json
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import pandas as pd
+from yfinance.scrapers.history import PriceHistory
+
+from tests.data.forms import clean_bars
+from volcast.data.download import Client
+
+ZONE = "America/New_York"
+NOT_FOUND = {"chart": {"result": None, "error": {"code": "Not Found", "description": "No data found"}}}
+
+
+def chart(bars, dividend_factor):
+    opens = [int(stamp.timestamp()) for stamp in (bars.index + pd.Timedelta("9h30min")).tz_localize(ZONE)]
+    session = {"start": opens[-1], "end": opens[-1] + 23_400, "gmtoffset": -18_000, "timezone": "EST"}
+    meta = {
+        "instrumentType": "EQUITY",
+        "exchangeTimezoneName": ZONE,
+        "currency": "USD",
+        "validRanges": ["max"],
+        "currentTradingPeriod": {"regular": session},
+    }
+    indicators = {
+        "quote": [{name.lower(): column.tolist() for name, column in bars.items()}],
+        "adjclose": [{"adjclose": (bars["Close"] * dividend_factor).tolist()}],
+    }
+    return {
+        "chart": {"error": None, "result": [{"meta": meta, "timestamp": opens, "indicators": indicators}]}
+    }
+
+
+@dataclass
+class Market:
+    """`answers` overrides a symbol's chart, with an exception to raise or another document."""
+
+    days: int = 80
+    dividend_factor: float = 1.0
+    answers: dict = field(default_factory=dict)
+    asked: list = field(default_factory=list)
+
+    @property
+    def client(self):
+        return Client(
+            ticker=self.ticker, get=lambda url: b"observation_date,T10Y2Y\n2021-11-01,-0.25\n2021-11-02,\n"
+        )
+
+    def ticker(self, symbol):
+        def get(url, params, timeout):
+            self.asked.append(symbol)
+            answer = self.answers.get(symbol) or chart(clean_bars(self.days), self.dividend_factor)
+            if isinstance(answer, BaseException):
+                raise answer
+            return SimpleNamespace(text=json.dumps(answer), json=lambda: answer)
+
+        return PriceHistory(SimpleNamespace(get=get, cache_get=get), symbol, ZONE)

@@ -1,0 +1,51 @@
+import pandas as pd
+import pytest
+
+from volcast.data import read_series, read_table
+from volcast.errors import VolcastError
+
+SERIES = pd.Series([13.2, -0.5], pd.DatetimeIndex(["2024-01-15", "2024-01-17"], name="Date").as_unit("us"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"observation_date,VIXCLS\n2024-01-15,13.2\n2024-01-16,.\n2024-01-17,-0.5\n",
+        b"DATE,OPEN,CLOSE\n01/17/2024,1,-0.5\n01/15/2024,1,13.2\n01/15/2024,1,13.2\n",
+        b"Zinsen\n\nDatum;Wert\n15.01.2024;13,2\n17.01.2024;-0,5\nQuelle: Bank\n",
+        b"Price,Close,High\nTicker,^VIX,^VIX\nDate,,\n2024-01-15,13.2,14\n2024-01-17,-0.5,14\n",
+        SERIES,
+        SERIES.to_frame("Level").to_parquet(),
+    ],
+    ids=["fred", "cboe", "german", "yfinance", "series", "parquet"],
+)
+def test_a_series_is_read_from_its_usual_sources(source):
+    pd.testing.assert_series_equal(read_series(source), SERIES, check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"Date,A,B\n2024-01-15,1,2\n", "which column.*'A', 'B'"),
+        (b"Date,Close\n2024-01-15,1\n2024-01-15,2\n", "2024-01-15 appears more than once"),
+        (b"Date,Close\n2024-01-15,1\n2024-01-16,high\n", "'high' in row 3 is not a number"),
+        (b"Date,Close\n2024-01-15,1\n2024-13-16,2\n", "'2024-13-16' in row 3 is not a date"),
+        (b"2024-01-15,1\n2024-01-16,2\n", "no header"),
+    ],
+)
+def test_a_doubtful_series_is_refused(content, cause):
+    with pytest.raises(VolcastError, match=cause):
+        read_series(content)
+
+
+def test_a_column_can_be_chosen():
+    assert read_series(b"Date,A,B\n2024-01-15,1,2\n", "b").tolist() == [2]
+
+
+def test_a_table_has_numbers_where_a_whole_column_is_numbers():
+    table = read_table(b"Export\n\ntime;bid;side\n2025-04-01T00:01Z;1,08174;buy\n\n2025-04-01T00:02Z;1,5;1\n")
+    assert table.to_dict("list") == {
+        "time": ["2025-04-01T00:01Z", "2025-04-01T00:02Z"],
+        "bid": [1.08174, 1.5],
+        "side": ["buy", "1"],
+    }
