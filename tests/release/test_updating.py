@@ -146,6 +146,16 @@ def test_a_damaged_checkpoint_is_never_given_a_new_checksum(root):
         pass
 
 
+def test_an_update_writes_nothing_through_a_link_or_to_a_hub_address(root, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (root / "checkpoints/new").symlink_to(tmp_path / "outside")
+    with pytest.raises(VolcastError, match="leaves the release's folder"), update_release(root) as staging:
+        add_tiny_model(staging, "new")
+    assert list((tmp_path / "outside").iterdir()) == []
+    with pytest.raises(VolcastError, match="publish"):
+        retrain("hf://someone/volcast")
+
+
 def test_a_folder_that_cannot_be_made_is_named(root):
     with pytest.raises(VolcastError, match="Cannot update the release"):
         retrain(root / "CHECKSUMS.sha256/below")

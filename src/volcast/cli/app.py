@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -30,8 +29,6 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_volcast)
     for name in commands:
-        if find_spec(f"volcast.cli.{name}") is None:
-            continue
         module = import_module(f"volcast.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)

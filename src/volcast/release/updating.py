@@ -5,6 +5,7 @@ to a second one, where readers look when a file does not match. Replacing the ch
 step that turns the earlier release into the new one.
 """
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from volcast.files import sha256_file, write_whole
 from volcast.release.checksums import format_checksums
 from volcast.release.documents import SCHEMA_SUFFIX, schema_files
 from volcast.release.inspection import check_release
-from volcast.release.layout import CARD, CHECKSUMS, FOLDERS, MANIFEST, PREVIOUS, files_under, is_release_file
+from volcast.release.layout import CHECKSUMS, FOLDERS, MANIFEST, PREVIOUS, files_under, is_release_file
 from volcast.release.reading import Release, read_inside, release_at
 
 _LOCK = ".volcast-lock"
@@ -34,7 +35,7 @@ def _current_content(earlier: Release, path: str) -> bytes | None:
     try:
         return earlier.read_bytes(path)
     except VolcastError:
-        if path == CARD or path.startswith("evaluation/") or path.endswith(SCHEMA_SUFFIX):
+        if not path.startswith(("config/", "checkpoints/")) or path.endswith(SCHEMA_SUFFIX):
             return read_inside(earlier.root, path) if (earlier.root / path).exists() else None
         raise
 
@@ -75,6 +76,12 @@ def _keep_previous(earlier: Release, updated: Mapping[str, str]) -> None:
 
 def _swap(earlier: Release, updated: Release) -> None:
     root = earlier.root
+    for folder in {
+        root / PREVIOUS,
+        *((root / path).parent for path in (*earlier.checksums, *updated.checksums)),
+    }:
+        if not Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(root)):
+            raise VolcastError(f"{folder} is a link that leaves the release's folder. Remove the link.")
     _keep_previous(earlier, updated.checksums)
     for path in sorted(updated.checksums, key=lambda path: path == MANIFEST):
         if not (root / path).is_file() or sha256_file(root / path) != updated.checksums[path]:
@@ -106,6 +113,10 @@ def update_release(root: str | Path) -> Iterator[Path]:
     """
     from filelock import FileLock
 
+    if str(root).startswith("hf:"):
+        raise VolcastError(
+            "A release on the Hub cannot be changed in place. Change a folder, and publish that."
+        )
     root = Path(root).absolute()
     staging = root / _STAGING
     try:
