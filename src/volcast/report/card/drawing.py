@@ -79,7 +79,9 @@ def _forecasts(model: str, rows: pd.DataFrame, with_har: bool, axes: Any) -> Non
     axes.plot(dates, rows[f"{model}.median"], color=palette.MODEL, linewidth=1.4, label=f"{model}, median")
     if f"{model}.q05" in rows:
         low, high = rows[f"{model}.q05"], rows[f"{model}.q95"]
-        axes.fill_between(dates, low, high, color=palette.BAND, linewidth=0, label="90% band")
+        axes.fill_between(
+            dates, low, high, color=palette.MODEL, alpha=palette.BAND_OPACITY, linewidth=0, label="90% band"
+        )
     if with_har:
         axes.plot(dates, rows["har.median"], color=palette.RIVALS[0], linewidth=1, label="Range HAR")
     axes.set_ylim(bottom=0)
@@ -101,7 +103,12 @@ def series(holdout: Holdout) -> Iterator[Picture]:
 def _episode(model: str, rows: pd.DataFrame, dates: Sequence[str], axes: Any) -> None:
     _forecasts(model, rows, True, axes)
     axes.axvspan(
-        *pd.to_datetime(list(dates)), color=palette.TURBULENT, linewidth=0, zorder=0, label="Scored dates"
+        *pd.to_datetime(list(dates)),
+        color=palette.SHADE,
+        alpha=palette.SHADE_OPACITY,
+        linewidth=0,
+        zorder=0,
+        label="Scored dates",
     )
 
 

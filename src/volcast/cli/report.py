@@ -1,0 +1,107 @@
+"""`volcast report`: forecasts and their record, as one page that opens offline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from volcast.cli import options
+from volcast.cli.backtest import BootstrapSeed, End, Horizon, InSample, Start
+from volcast.cli.console import note, printable, with_progress
+from volcast.cli.predict import EXIT_SOME_FAILED
+from volcast.errors import VolcastError
+
+if TYPE_CHECKING:
+    from volcast.report.analysis import Analysis
+
+MOST_ASSETS = 500
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FILE.html", dir_okay=False, help="The page to write.")
+]
+
+
+def _check_count(assets: int) -> None:
+    if assets > MOST_ASSETS:
+        raise VolcastError(
+            f"A report holds at most {MOST_ASSETS} assets. Pick some with --ticker, or use `volcast "
+            "backtest`."
+        )
+
+
+def report(
+    files: options.Files = None,
+    tickers: options.Tickers = None,
+    sample: options.Sample = False,
+    output: Output = Path("report.html"),
+    model: options.Model = None,
+    seed: options.Seed = None,
+    horizon: Horizon = 5,
+    start: Start = None,
+    end: End = None,
+    in_sample: InSample = False,
+    vix: options.Vix = None,
+    bootstrap_seed: BootstrapSeed = 42,
+    release: options.ReleaseSource = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    splits: options.Splits = None,
+    real_moves: options.RealMoves = None,
+    last_bar_final: options.LastBarFinal = False,
+) -> None:
+    """Write the latest forecast and its backtest as one interactive page that opens offline.
+
+    Exit status: 0 if every asset is in the page, 3 if only some are, 1 if none is and nothing was written.
+    """
+    # This also keeps a slip of the hand from replacing a file of prices.
+    if output.suffix.lower() not in {".html", ".htm"}:
+        raise VolcastError(f"The report is a web page, so {output} should end in .html.")
+
+    from volcast.backtest.run import Settings
+    from volcast.files import write_whole
+    from volcast.forecast import load, parse_day
+    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.report.analysis import analyse
+    from volcast.report.watchlist import build_report
+
+    sources = find_sources(files, tickers, sample)
+    _check_count(0 if sources[0].among_others else len(sources))
+    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
+    first, last = (None if day is None else parse_day(day) for day in (start, end))
+    forecaster = load(release, model, seed)
+    settings = Settings(horizon, first, last, in_sample, bootstrap_seed)
+    settings.check(forecaster)
+    closes = vix_for(forecaster, vix, files, sample)
+    if vix is not None and closes is None:
+        note(f"Note: {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+
+    def analyses() -> Iterator[tuple[str, "Analysis | VolcastError"]]:
+        names: list[str] = []
+        for source in with_progress(sources, len(sources), "Reporting"):
+            readings = source.read(reading)
+            names += [name for name, _ in readings]
+            _check_count(len(names))
+            for name, asset in readings:
+                try:
+                    if isinstance(asset, VolcastError):
+                        raise asset
+                    yield (
+                        name,
+                        analyse(forecaster, asset, settings, closes, is_sample=source.kind == "sample"),
+                    )
+                except VolcastError as error:
+                    yield name, error
+        yield from unmatched_tickers(sources, names)
+
+    made = build_report(analyses())
+    if made.assets == 1 and made.errors:
+        raise made.errors[0][1]
+    for name, error in made.errors:
+        note(printable(f"Error: {name}: {error}"))
+    if len(made.errors) == made.assets:
+        raise typer.Exit(1)
+    write_whole(output, made.html)
+    print(printable(f"Wrote {output}"))
+    if made.errors:
+        raise typer.Exit(EXIT_SOME_FAILED)

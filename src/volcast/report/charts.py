@@ -1,0 +1,116 @@
+"""The marks and the frame that every interactive figure is made of.
+
+Figures are plain dictionaries: plotly's own classes take longer to build than a backtest takes to run.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from volcast.report import palette
+from volcast.report.page import Figure
+
+Trace = dict[str, Any]
+
+FONT = '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+# Named one by one, so that no button that sends a chart elsewhere can appear.
+CONFIG = {
+    "responsive": True,
+    "displaylogo": False,
+    "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+}
+PERCENT = {"tickformat": ".3~%", "hoverformat": ".1%"}
+_AXIS = {"gridcolor": palette.GRID, "zerolinecolor": palette.MUTED, "automargin": True}
+
+
+def values(numbers: ArrayLike) -> list[float | None]:
+    """Five significant digits, which keeps a page small; None where there is no number."""
+    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in np.asarray(numbers, float)]
+
+
+def times(index: pd.Index) -> list[str]:
+    dates = pd.DatetimeIndex(index)
+    return dates.strftime("%Y-%m-%d" if dates.is_normalized else "%Y-%m-%d %H:%M").tolist()
+
+
+def line(
+    name: str, x: Sequence, y: ArrayLike, colour: str, width: float = 1.6, dash: str = "solid", **more: Any
+) -> Trace:
+    style = {"color": colour, "width": width, "dash": dash}
+    return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": values(y), "line": style} | more
+
+
+def dots(name: str, x: Sequence, y: ArrayLike, colour: str, size: float = 7, **more: Any) -> Trace:
+    return line(name, x, y, colour, mode="markers", marker={"color": colour, "size": size}) | more
+
+
+def _translucent(colour: str, opacity: float) -> str:
+    return f"rgba({', '.join(map(str, bytes.fromhex(colour.removeprefix('#'))))}, {opacity})"
+
+
+def band(name: str, x: Sequence, low: ArrayLike, high: ArrayLike, strength: float = 1) -> list[Trace]:
+    colour = _translucent(palette.MODEL, strength * palette.BAND_OPACITY)
+    edge = {"width": 0, "legendgroup": name}
+    return [
+        line(name, x, high, colour, showlegend=False, hovertemplate="to %{y}", **edge),
+        line(name, x, low, colour, fill="tonexty", fillcolor=colour, hovertemplate="from %{y}", **edge),
+    ]
+
+
+def shading(name: str, x: Sequence, shaded: ArrayLike) -> Trace:
+    """A tint over the full height wherever `shaded` is true."""
+    return line(name, x, shaded, palette.SHADE) | {
+        "line": {"width": 0, "shape": "hvh"},
+        "fill": "tozeroy",
+        "fillcolor": _translucent(palette.SHADE, palette.SHADE_OPACITY),
+        "yaxis": "y2",
+        "hoverinfo": "skip",
+    }
+
+
+def upright(x: float | str, text: str = "", colour: str = palette.MUTED) -> dict[str, Any]:
+    """A vertical line, for a layout's `shapes`."""
+    return {
+        "type": "line",
+        **{"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"},
+        "line": {"color": colour, "width": 1.2, "dash": "dot"},
+        "label": {"text": text, "textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"},
+    }
+
+
+def rival_colours(names: Sequence[str]) -> dict[str, str]:
+    """Baselines come weakest first, so the strongest gets the boldest colour."""
+    return {name: palette.RIVALS[place % len(palette.RIVALS)] for place, name in enumerate(reversed(names))}
+
+
+def figure(
+    traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 300, **layout: Any
+) -> Figure:
+    frame = {
+        "height": height,
+        "margin": {"l": 48, "r": 12, "t": 30, "b": 30},
+        "font": {"family": FONT, "size": 12, "color": palette.INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "hovermode": "x unified",
+        "hoverlabel": {"namelength": -1, "bgcolor": "white"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+        "xaxis": _AXIS | {"zeroline": False} | x,
+        "yaxis": _AXIS | y,
+        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
+        # Empty, or the dashboard would lay plotly's default look over it.
+        "template": {"layout": {}},
+    }
+    return {"data": list(traces), "layout": frame | layout}
+
+
+def titled(text: str, **axis: Any) -> dict[str, Any]:
+    return {"title": {"text": text, "font": {"size": 12, "color": palette.MUTED}, "standoff": 8}} | axis
+
+
+def time_axis(x: Sequence[str]) -> dict[str, Any]:
+    """Without the padding that markers would add, so that figures above each other line up."""
+    return {"type": "date", "showgrid": False} | ({"range": [x[0], x[-1]]} if len(x) > 1 else {})

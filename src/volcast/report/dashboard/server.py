@@ -1,0 +1,48 @@
+"""Start Streamlit on loopback, with nothing sent anywhere."""
+
+import os
+import socket
+from pathlib import Path
+
+from volcast.errors import VolcastError
+from volcast.forecast import load
+from volcast.report import palette
+
+ADDRESS = "127.0.0.1"
+# Flags outrank a user's Streamlit configuration and environment.
+_SETTINGS = {
+    "server.address": ADDRESS,
+    "browser.serverAddress": ADDRESS,
+    "browser.gatherUsageStats": "false",
+    "server.enableCORS": "true",
+    "server.enableXsrfProtection": "true",
+    "server.showEmailPrompt": "false",
+    "server.fileWatcherType": "none",
+    "client.toolbarMode": "minimal",
+    "theme.base": "light",
+    "theme.primaryColor": palette.MODEL,
+    "theme.textColor": palette.INK,
+    "theme.baseFontSize": "15",
+}
+
+
+def _check_port(port: int) -> None:
+    try:
+        socket.create_server((ADDRESS, port)).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise VolcastError(f"Cannot listen on port {port}: {reason}. Choose another with --port.") from error
+
+
+def serve(release: str | None, port: int, *, open_browser: bool) -> None:
+    """Serve until the process is stopped. A bad release or port is refused here, in the terminal."""
+    load(release)
+    _check_port(port)
+    from streamlit.web.cli import main
+
+    settings = _SETTINGS | {"server.port": port, "server.headless": not open_browser}
+    flags = [f"--{name}={value}" for name, value in settings.items()]
+    # A page elsewhere cannot reach the dashboard by pointing its own name at loopback.
+    flags += [f"--server.allowedHosts={host}" for host in (ADDRESS, "localhost")]
+    script = str(Path(__file__).with_name("app.py"))
+    main(["run", script, *flags, "--", *([] if release is None else [release])], standalone_mode=False)
