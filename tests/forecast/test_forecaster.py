@@ -123,7 +123,23 @@ def test_a_model_of_one_asset_says_so_on_another():
     assert any(
         "on SPY only" in note and "AAPL" in note for note in model.predict(bars(), ticker="AAPL").notes
     )
-    assert not any("only" in note for note in model.predict(bars(), ticker="spy").notes)
+    names = ("spy", "SPY.US", "nasdaq_spy", "SPYG", None)
+    cautioned = [any("only" in note for note in model.predict(bars(), ticker=name).notes) for name in names]
+    assert cautioned == [False, False, False, True, True]
+
+
+def test_a_file_names_the_asset_that_nothing_else_names(tmp_path):
+    bars().to_csv(tmp_path / "spy.csv.gz")
+    assert forecaster().predict(tmp_path / "spy.csv.gz").ticker == "SPY"
+
+
+def test_every_vendor_file_gets_a_forecast_or_a_refusal_as_expected(vendor_folder):
+    for name, expected in json.loads((vendor_folder / "expected.json").read_text()).items():
+        if expected["outcome"] in ("forecast", "forecast_without_volume"):
+            assert 0.02 < forecaster().predict(vendor_folder / name).median < 1, name
+        elif expected["outcome"] == "refuse_too_short":
+            with pytest.raises(VolcastError, match="at least 60"):
+                forecaster().predict(vendor_folder / name)
 
 
 @pytest.mark.parametrize(("model", "needed"), [("gru20", 40), ("pooled", 60)])

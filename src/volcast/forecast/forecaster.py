@@ -2,8 +2,9 @@
 
 import datetime
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,13 @@ from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, read_asset, to_ass
 from volcast.errors import VolcastError
 from volcast.features import FEATURE_SETS, FeatureSet, Scaler, check_spec
 from volcast.features.targets import TRADING_DAYS, VOLATILITY_STATISTICS, trailing_volatility
+from volcast.forecast.names import mentions, name_of_file
 from volcast.forecast.refusals import check_vix_close, checked_vix, day, refusal
 from volcast.forecast.result import HEADLINE_HORIZON, Forecast
 from volcast.forecast.runtimes import RUNTIMES, Network, checkpoint_path, usable_cores
 from volcast.release import FEATURE_SPEC, MANIFEST, ModelEntry, Release, open_release, scaler_path
 
-Bars = Asset | pd.DataFrame | str | Path
+Bars: TypeAlias = Asset | pd.DataFrame | str | Path
 Day = str | datetime.date
 
 _BATCH = 512
@@ -40,7 +42,8 @@ def _as_asset(bars: Bars, ticker: str | None, options: ReadOptions) -> Asset:
     if isinstance(bars, pd.DataFrame):
         return to_asset(bars, ticker, options)
     if isinstance(bars, str | Path):
-        return read_asset(bars, ticker, options)
+        asset = read_asset(bars, ticker, options)
+        return replace(asset, ticker=asset.ticker or name_of_file(str(bars)))
     raise VolcastError(
         f"Bars must be a DataFrame of daily prices or a file's path, not {type(bars).__name__}."
     )
@@ -55,12 +58,15 @@ def _split_output(name: str) -> tuple[str, int]:
 class Forecaster:
     """A model of a release, ready to forecast. It holds no state, so threads can share it."""
 
-    release: Release = field(repr=False)
-    entry: ModelEntry = field(repr=False)
+    release: Release
+    entry: ModelEntry
     seed: int | None
     runtime: str
-    scaler: Scaler = field(repr=False)
-    network: Network = field(repr=False)
+    scaler: Scaler
+    network: Network
+
+    def __repr__(self) -> str:
+        return f"Forecaster(model={self.entry.name!r}, seed={self.seed}, runtime={self.runtime!r})"
 
     @property
     def features(self) -> FeatureSet:
@@ -139,7 +145,7 @@ class Forecaster:
         """What a user should know about this model's forecasts of `asset`, the reader's notes first."""
         notes = list(asset.notes)
         only = self.entry.only_ticker
-        if only is not None and (asset.ticker or "").upper() != only.upper():
+        if only is not None and not mentions(asset.ticker, only):
             which = f"on {asset.ticker}" if asset.ticker else f"unless these bars are {only}'s"
             notes.append(
                 f"The model {self.entry.name} was trained and evaluated on {only} only. "

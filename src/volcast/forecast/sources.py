@@ -12,21 +12,10 @@ from volcast import data
 from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions
 from volcast.errors import VolcastError
 from volcast.forecast.forecaster import Forecaster
+from volcast.forecast.names import name_of_file
 from volcast.forecast.refusals import checked_vix
 
 Reading = tuple[str, Asset | VolcastError]
-
-_LONGEST_PLAIN_TICKER = 5
-
-
-def name_of_file(path: str) -> str:
-    """What to call an asset that its file does not name: spy.csv.gz gives SPY, and BRK.B.csv BRK.B."""
-    name = "stdin" if path == "-" else Path(path).name
-    while Path(name).suffix.lower() in {".gz", *data.PRICE_SUFFIXES}:
-        name = Path(name).stem
-    # Bytes of a file's name that are not text in this locale become question marks.
-    name = name.encode(errors="replace").decode()
-    return name.upper() if path != "-" and len(name) <= _LONGEST_PLAIN_TICKER else name
 
 
 @dataclass(frozen=True)

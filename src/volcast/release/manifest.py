@@ -72,7 +72,7 @@ class ModelEntry:
             if checkpoint.seed == seed:
                 return checkpoint
         raise VolcastError(
-            f"The model {self.name} has no checkpoint for seed {seed}. Choose one of "
+            f"The model {self.name} has no checkpoint for seed {seed!r}. Choose one of "
             f"{', '.join(map(str, self.seeds))}, or give no seed for the ensemble."
         )
 
@@ -112,7 +112,8 @@ def _parse_entry(name: str, record: dict[str, Any]) -> ModelEntry:
     )
     values |= {key: tuple(record[key]) for key in ("inputs", "outputs")}
     values |= {key: int(record[key]) for key in ("window", "parameters", "epochs")}
-    entry = ModelEntry(**values | {"checkpoints": checkpoints})
+    values["checkpoints"] = checkpoints
+    entry = ModelEntry(**values)
     if entry.name != name:
         raise _invalid(f"the model listed as {name} is named {entry.name}")
     seeds = [checkpoint.seed for checkpoint in checkpoints]
