@@ -59,6 +59,7 @@ def test_a_file_with_every_input_gives_json_alone_on_standard_output(files, caps
         ("--vix vix.csv", "simulated bars"),
         ("abc.csv --input slope", "--slope FILE"),
         ("abc.csv --vix old.csv", "Check its dates"),
+        ("abc.csv --vix slope.csv", "not VIX closes"),
         ("abc.csv --sample", "Leave out"),
         ("abc.csv --report abc.csv", "should end in .html"),
         ("short.csv", "Give more bars"),

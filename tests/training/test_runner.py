@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -95,19 +96,24 @@ def test_a_cluster_gives_the_local_results_then_survives_a_lost_worker_and_repor
         patch.setattr(cache, "code_fingerprint", lambda: "another version")
         run_fits(JOBS[:1], scheduler=cluster.address)
 
-    def is_fitting(name):
-        workers = cluster.client.run(lambda dask_worker: (dask_worker.name, len(dask_worker.state.executing)))
-        return dict(workers.values())[name]
+    addresses = {
+        name: address for address, name in cluster.client.run(lambda dask_worker: dask_worker.name).items()
+    }
 
+    def holds_a_fit(name):
+        return cluster.client.processing()[addresses[name]]
+
+    # A stopped worker is still given fits and finishes none, so it is sure to die holding one.
+    cluster.workers["first"].send_signal(signal.SIGSTOP)
     monkeypatch.setenv("VOLCAST_CACHE", str(tmp_path / "empty"))
     with ThreadPoolExecutor(1) as background:
         run = background.submit(run_fits, JOBS, scheduler=cluster.address)
-        wait_for(lambda: is_fitting("first"))
+        wait_for(lambda: holds_a_fit("first"))
         cluster.workers["first"].kill()
         assert [outcome_of(result) for result in run.result(PATIENCE_SECONDS)] == expected
 
         run = background.submit(run_fits, [small_job(0, epochs=100_000)], scheduler=cluster.address)
-        wait_for(lambda: is_fitting("second"))
+        wait_for(lambda: holds_a_fit("second"))
         cluster.client.close()
         cluster.scheduler.kill()
         with pytest.raises(VolcastError, match="went away"):

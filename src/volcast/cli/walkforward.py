@@ -14,6 +14,7 @@ from volcast.cli.options import (
     LastBarFinal,
     RealMoves,
     Sample,
+    Scheduler,
     Splits,
     read_options,
 )
@@ -66,9 +67,7 @@ def walkforward(
     ] = None,
     sample: Sample = False,
     until: Annotated[str | None, _option("YYYY-MM-DD", "Ignore later bars.")] = None,
-    scheduler: Annotated[
-        str | None, _option("ADDRESS", "Fit on this Dask cluster, not on local cores.")
-    ] = None,
+    scheduler: Scheduler = None,
     output: Annotated[
         ResultFormat, typer.Option("--format", help="How to print the result.")
     ] = ResultFormat.TABLE,

@@ -150,6 +150,7 @@ def test_dates_without_an_input_are_left_out_for_everyone_and_counted():
     # The last VIX is a Friday's, and HAR accepts one that is up to five days old.
     assert result.dates[-1] == SIMULATION.bars.index[602]
     assert any(note.startswith("92 test dates are left out") for note in result.notes)
+    assert any("only 40 outcomes that do not overlap" in note for note in result.notes)
 
 
 def test_a_price_that_never_moves_is_refused():

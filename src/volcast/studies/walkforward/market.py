@@ -16,6 +16,7 @@ from volcast.errors import VolcastError
 from volcast.features.covariates import as_known, relative_strength
 from volcast.features.reference import log_of_positive
 from volcast.features.windows import complete_windows, windows
+from volcast.forecast.refusals import vix_closes
 from volcast.forecast.sources import load_assets
 from volcast.studies.walkforward.options import Options, Source
 
@@ -52,9 +53,9 @@ def load_market(source: Source, options: Options) -> Market:
     if "vix" in options.inputs and source.vix is None and not files and tickers:
         vix: pd.Series | None = data.download_vix()
     else:
-        vix = _companion("vix", source.vix, options)
+        vix = _companion("vix", source.vix, options, vix_closes)
     asset = assets[0] if until is None else assets[0].until(until)
-    return Market(asset, vix, _companion("slope", source.slope, options))
+    return Market(asset, vix, _companion("slope", source.slope, options, data.read_series))
 
 
 def _last_date(text: str | None) -> pd.Timestamp | None:
@@ -80,10 +81,12 @@ def _simulated(source: Source, options: Options, until: pd.Timestamp | None) -> 
     )
 
 
-def _companion(name: str, path: Path | None, options: Options) -> pd.Series | None:
+def _companion(
+    name: str, path: Path | None, options: Options, read: Callable[[Path], pd.Series]
+) -> pd.Series | None:
     if path is None and name in options.inputs:
         raise VolcastError(f"--input {name} needs its values. Give them with --{name} FILE.")
-    return None if path is None else data.read_series(path)
+    return None if path is None else read(path)
 
 
 def current_variance(asset: Asset) -> np.ndarray:

@@ -29,6 +29,7 @@ from volcast.studies.walkforward.verdicts import compare_all
 DESCRIBED_REGIMES = 2
 # Every bar counts a little for every specialist, so that one can be validated on a tail without its regime.
 _LEAST_EMPHASIS = 0.02
+_FEWEST_SEPARATE_OUTCOMES = 50
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,11 @@ def _notes(problem: Problem, options: Options, refits: Sequence[_Refit], scored:
     if left_out := len(problem.times[options.window : -problem.horizon]) - scored:
         notes.append(
             f"{left_out:,} test dates are left out for every forecaster: an input or the outcome is missing."
+        )
+    if (separate := scored // problem.horizon) < _FEWEST_SEPARATE_OUTCOMES:
+        notes.append(
+            f"The test dates hold only {separate} outcomes that do not overlap. On so few, bootstrap intervals "
+            "are too narrow: do not rely on the verdict."
         )
     return tuple(dict.fromkeys(notes))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volcast.errors import VolcastError
+from volcast.studies.walkforward.options import LIMITS
 
 VALIDATION_SHARE = 0.15
 FEWEST_TRAINING_ANCHORS = 100
@@ -49,9 +50,10 @@ def plan_folds(usable: np.ndarray, horizon: int, window: int, step: int, rolling
     anchors = np.flatnonzero(usable)
     tested = anchors[anchors >= window]
     if len(tested) < FEWEST_TEST_ANCHORS:
+        way_out = "Give more bars" + (", or a smaller --window" if window > LIMITS["window"][0] else "")
         raise VolcastError(
             f"Only {len(tested)} of the {len(usable):,} bars can be tested after a training window of "
-            f"{window:,}, and {FEWEST_TEST_ANCHORS} are needed. Give more bars, or a smaller --window."
+            f"{window:,}, and {FEWEST_TEST_ANCHORS} are needed. {way_out}."
         )
     blocks, firsts = np.unique((tested - window) // step, return_index=True)
     if len(blocks) > MOST_FOLDS:
