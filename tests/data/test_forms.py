@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import volcast
 from tests.data.forms import CHOICES, Form, assert_same_bars, clean_bars, csv_bytes, write
+from tests.release.samples import RELEASE
 from volcast.data import read_asset, read_assets, read_bars
 from volcast.data.parsing import sources
 from volcast.errors import VolcastError
@@ -56,7 +57,7 @@ def test_any_mix_of_peculiarities_gives_the_same_forecast(forecaster, form):
 
 @pytest.fixture(scope="module")
 def forecaster():
-    return volcast.load()
+    return volcast.load(RELEASE)
 
 
 @pytest.mark.parametrize("container", ["frame", "csv", "xlsx", "parquet"])

@@ -20,3 +20,8 @@ def test_a_range_without_a_low_is_widened_too():
     bars = clean_bars().assign(Low=np.nan)
     bars.loc["2021-12-27", "Close"] = close = bars.loc["2021-12-27", "High"] * 1.002
     assert to_asset(bars).bars.loc["2021-12-27", "High"] == close
+
+
+def test_a_chinese_header_is_not_taken_for_cyrillic():
+    form = Form("chinese", "european", "swiss", currency="${}", encoding="legacy", order=(0, 2, 3, 5, 1, 4))
+    assert_same_bars(read_bars(write(clean_bars(), form)), clean_bars())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import volcast
+from tests.release.samples import RELEASE
 from volcast.data import ReadOptions, read_asset
 from volcast.errors import VolcastError
 
@@ -56,7 +57,7 @@ def test_a_split_in_the_raw_columns_leaves_no_spike_in_price_or_volume(vendor_fo
 
 
 def test_the_default_model_forecasts_or_refuses_each_file_as_expected(cases):
-    forecaster = volcast.load()
+    forecaster = volcast.load(RELEASE)
     refusals = {"refuse_too_short": "needs at least", "forecast_or_refuse_split": "2024-10-28.*2:1 split"}
     for path, case in cases.items():
         if case["outcome"] in UNREAD:
@@ -74,4 +75,4 @@ def test_the_default_model_forecasts_or_refuses_each_file_as_expected(cases):
 def test_a_declared_bonus_issue_gets_its_forecast(vendor_folder):
     bars = volcast.read_bars(vendor_folder / "nse_india.csv", options=ReadOptions(splits={"2024-10-28": 2}))
     assert bars.loc["2024-10-25", "Close"] == 2655.70 / 2
-    assert volcast.load().predict(bars).to_dict()["as_of"] == "2025-09-05"
+    assert volcast.load(RELEASE).predict(bars).to_dict()["as_of"] == "2025-09-05"

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -20,17 +21,25 @@ _SAMPLE_CELLS = 40
 _SPACERS = " '’_\u00a0\u202f\u2009"
 _GROUPERS = {".": "," + _SPACERS, ",": "." + _SPACERS}
 # The last letters are what £ and ¥ become in a neighbouring code page.
-_CURRENCY = rf"(?:[a-z]{{0,2}}[$£¥¢€₹₩₽₺₪₫₱฿￥]|(?:{'|'.join(CURRENCIES.split())})\.?|[łјąґ])"
-_PATTERNS = {
-    mark: re.compile(
-        rf"""[='"\s]*+([+−-]?){_CURRENCY}??\s*+([+−-]?)"""
-        rf"((?:\d++|[1-9]\d{{0,2}}(?:[{groupers}]\d{{2,3}})*[{groupers}]\d{{3}})(?:[{mark}]\d*+)?|[{mark}]\d++)"
-        rf"""(e[+-]?\d{{1,3}})?\s*+(?:({"|".join(MULTIPLIERS)})\.?)??\s*+{_CURRENCY}??['"*\s\x1a]*+""",
-        re.IGNORECASE,
-    )
+_CURRENCY = rf"(?:[a-z]{{0,2}}[$£¥¢€₹₩₽₺₪₫₱฿￥]|(?:{'|'.join(CURRENCIES.split())})\.?|[łą])"
+_DIGITS = {
+    mark: rf"(?:\d++|[1-9]\d{{0,2}}(?:[{groupers}]\d{{2,3}})*[{groupers}]\d{{3}})"
+    rf"(?:[{mark}]\d*+)?|[{mark}]\d++"
     for mark, groupers in _GROUPERS.items()
 }
-_TO_PLAIN = {mark: str.maketrans(mark, ".", groupers) for mark, groupers in _GROUPERS.items()}
+_PATTERNS = {
+    mark: re.compile(
+        rf"""[='"\s]*+([+−-]?){_CURRENCY}??\s*+([+−-]?)({digits})(e[+-]?\d{{1,3}})?"""
+        rf"""\s*+(?:({"|".join(MULTIPLIERS)})\.?)??\s*+{_CURRENCY}??['"*\s\x1a]*+""",
+        re.IGNORECASE,
+    )
+    for mark, digits in _DIGITS.items()
+}
+_SIGNS = "$£€"
+_SIMPLE_CELLS = {
+    mark: re.compile(rf"(?:[{_SIGNS}]?(?:{digits}) ?[{_SIGNS}]?\0)*+") for mark, digits in _DIGITS.items()
+}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", groupers + _SIGNS) for mark, groupers in _GROUPERS.items()}
 _FULL_WIDTH = str.maketrans("．，－", ".,-")
 _NO_NUMBER = re.compile(
     rf"""[='"\s$]*+(?:{"|".join(map(re.escape, MISSING))})['"\s]*+|.*(?:{EVENTS}).*""", re.I
@@ -81,14 +90,19 @@ def _all_cells(texts: Iterable[np.ndarray]) -> Iterable[str]:
 
 
 def _parse_cells(cells: list[str], decimal: str) -> np.ndarray:
-    # A comma, where it is the decimal mark, is all that most cells need mended.
+    # Most columns can be converted in one piece, which is several times faster than cell by cell.
     joined = "\0".join(cells)
     if decimal == "." or "." not in joined:
-        try:
-            return np.array(joined.replace(decimal, ".").split("\0"), dtype=float).reshape(len(cells))
-        except ValueError:
-            pass
+        with suppress(ValueError):
+            return _split_floats(joined.replace(decimal, "."), len(cells))
+    if _SIMPLE_CELLS[decimal].fullmatch(joined + "\0"):
+        with suppress(ValueError):
+            return _split_floats(joined.translate(_TO_PLAIN[decimal]), len(cells))
     return np.array([_parse_cell(cell, decimal) for cell in cells], dtype=float)
+
+
+def _split_floats(joined: str, count: int) -> np.ndarray:
+    return np.array(joined.split("\0"), dtype=float).reshape(count)
 
 
 def _match(cell: str, decimal: str) -> re.Match[str] | None:

@@ -33,7 +33,8 @@ Opener = Callable[[], IO[bytes]]
 PRICE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".xlsx")
 _BLOCK_CHARACTERS = 4_000_000
 _SNIFFED_BYTES = 4096
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "gb18030"]
+# Each further code page is mistaken for one of these now and then, so the rest need --encoding.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "gb18030"]
 _DEFLATE_BEST_RATIO = 1032
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
