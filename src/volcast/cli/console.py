@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -22,7 +23,11 @@ def note(message: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    # In batches: the pieces of a long watchlist would otherwise outweigh the forecasts themselves.
+    pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(document)
+    while text := "".join(islice(pieces, 50_000)):
+        sys.stdout.write(text)
+    print()
 
 
 def print_forecast(forecast: "Forecast", as_of: str | None = None) -> None:
