@@ -60,8 +60,7 @@ def recall(path: Path) -> FitResult | None:
             for name in _ARRAY_FIELDS:
                 record[name] = [stored[f"{name}_{index}"] for index in range(record[name])]
         del record["format_version"]
-        return FitResult(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
-        )
+        record |= {key: tuple(value) for key, value in record.items() if isinstance(value, list)}
+        return FitResult(**record)
     except Exception:  # One changed byte can make zipfile or numpy raise nearly anything.
         return None

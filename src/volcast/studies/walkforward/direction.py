@@ -8,7 +8,7 @@ from volcast.evaluation.calibration import has_collapsed
 from volcast.evaluation.classification import score_classifier
 from volcast.evaluation.losses import squared_error
 from volcast.features.targets import future_log_return, trailing_sum
-from volcast.studies.walkforward.market import Market, daily_windows, load_market
+from volcast.studies.walkforward.market import Market, daily_problem, load_market
 from volcast.studies.walkforward.options import Options
 from volcast.studies.walkforward.result import Metric
 from volcast.studies.walkforward.schedule import Fold
@@ -38,7 +38,6 @@ def _prepare(market: Market, options: Options) -> Problem:
     asset, horizon = market.asset, options.horizon or DIRECTION.horizon
     change = future_log_return(asset, horizon)
     went_up = np.where(np.isfinite(change), change > 0, np.nan)
-    daily = daily_windows(market, options, horizon, went_up)
     rules = {
         "momentum": trailing_sum(asset.log_returns, options.lookback) > 0,
         "always_up": np.ones(len(asset), bool),
@@ -47,23 +46,14 @@ def _prepare(market: Market, options: Options) -> Problem:
     def baselines(fold: Fold) -> Rivals:
         return Rivals({name: rule_probabilities(calls, went_up, fold.known) for name, calls in rules.items()})
 
-    return Problem(
-        name=str(asset.ticker),
-        times=asset.dates,
-        channels=daily.channels,
-        horizon=horizon,
-        usable=daily.usable,
-        past=daily.past,
-        future=daily.future,
-        outcome=went_up,
-        returns=asset.log_returns,
+    problem = daily_problem(market, options, horizon, went_up)
+    return problem(
         target=lambda train: Target(went_up[:, None], lambda outputs, weights: outputs),
         baselines=baselines,
         labels={"momentum": "Momentum", "always_up": "Always up"},
         loss=squared_error,
         loss_label="Brier score",
         score=partial(_score, went_up, horizon, options.seed),
-        notes=daily.notes,
     )
 
 

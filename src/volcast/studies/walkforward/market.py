@@ -1,8 +1,9 @@
 """One asset's daily bars with their optional companions, and the channels that networks read from them."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from volcast.features.windows import complete_windows, windows
 from volcast.forecast.refusals import vix_closes
 from volcast.forecast.sources import load_assets
 from volcast.studies.walkforward.options import Options, Source
+from volcast.studies.walkforward.task import Problem
 
 SIMULATED_DAYS = 3024
 SLOW_SPAN = 120
@@ -121,27 +123,25 @@ def channels_of(market: Market, options: Options) -> dict[str, np.ndarray]:
     return channels
 
 
-@dataclass(frozen=True)
-class DailyWindows:
-    """The parts of a `Problem` that the daily tasks share."""
-
-    channels: tuple[str, ...]
-    usable: np.ndarray
-    past: Callable[[np.ndarray], np.ndarray]
-    future: Callable[[np.ndarray], np.ndarray]
-    notes: tuple[str, ...]
-
-
-def daily_windows(market: Market, options: Options, horizon: int, outcome: np.ndarray) -> DailyWindows:
-    channels: Mapping[str, np.ndarray] = channels_of(market, options)
+def daily_problem(
+    market: Market, options: Options, horizon: int, outcome: np.ndarray, notes: tuple[str, ...] = ()
+) -> partial[Problem]:
+    """A `Problem` with the fields that the daily tasks share. The task adds the rest."""
+    channels = channels_of(market, options)
     rows = np.column_stack(list(channels.values()))
     faults = [fault.message for fault in market.asset.faults]
     if len(faults) > _MOST_FAULTS_SHOWN:
         faults[_MOST_FAULTS_SHOWN:] = [f"The bars have {len(faults) - _MOST_FAULTS_SHOWN} more faults."]
-    return DailyWindows(
+    return partial(
+        Problem,
+        name=str(market.asset.ticker),
+        times=market.asset.dates,
+        horizon=horizon,
+        outcome=outcome,
+        returns=market.asset.log_returns,
         channels=tuple(channels),
         usable=complete_windows(rows, options.lookback) & np.isfinite(outcome),
         past=lambda anchors: windows(rows, anchors, options.lookback),
         future=lambda anchors: windows(rows, anchors + horizon, horizon),
-        notes=(*market.asset.notes, *faults),
+        notes=(*market.asset.notes, *faults, *notes),
     )

@@ -188,7 +188,7 @@ def _notes(problem: Problem, options: Options, refits: Sequence[_Refit], scored:
         )
     if (separate := scored // problem.horizon) < _FEWEST_SEPARATE_OUTCOMES:
         notes.append(
-            f"The test dates hold only {separate} outcomes that do not overlap. On so few, bootstrap intervals "
+            f"The test dates hold only {separate} outcomes that do not overlap. On so few, intervals "
             "are too narrow: do not rely on the verdict."
         )
     return tuple(dict.fromkeys(notes))

@@ -16,7 +16,7 @@ from volcast.studies.walkforward.market import (
     SMALLEST_VARIANCE_SHARE,
     Market,
     current_variance,
-    daily_windows,
+    daily_problem,
     load_market,
 )
 from volcast.studies.walkforward.options import Options
@@ -107,20 +107,11 @@ def _score(outcome: np.ndarray, horizon: int, anchors: np.ndarray, forecast: np.
 def _prepare(market: Market, options: Options) -> Problem:
     asset, horizon = market.asset, options.horizon or VOLATILITY.horizon
     outcome = realised_volatility(asset, horizon)
-    daily = daily_windows(market, options, horizon, outcome)
     names = RIVALS if market.vix is None else (*RIVALS, "har_vix")
     inputs = {name: BASELINES[name].inputs(asset, market.vix) for name in names}
     one_day = ("At one day QLIKE is ln f² + y²/f², which stays finite on a flat day. Read its differences.",)
-    return Problem(
-        name=str(asset.ticker),
-        times=asset.dates,
-        channels=daily.channels,
-        horizon=horizon,
-        usable=daily.usable,
-        past=daily.past,
-        future=daily.future,
-        outcome=outcome,
-        returns=asset.log_returns,
+    problem = daily_problem(market, options, horizon, outcome, one_day if horizon == 1 else ())
+    return problem(
         target=partial(log_variance_target, outcome, asset.days_per_year * current_variance(asset)),
         baselines=partial(_baselines, market, inputs, horizon),
         labels={name: BASELINES[name].label for name in names},
@@ -128,7 +119,6 @@ def _prepare(market: Market, options: Options) -> Problem:
         loss_label="QLIKE",
         score=partial(_score, outcome, horizon),
         truth=_truth(market, horizon),
-        notes=daily.notes + (one_day if horizon == 1 else ()),
     )
 
 
