@@ -25,7 +25,7 @@ _MOST_CELLS_IN_BLOCK = 20_000_000
 _DATA_LINE = re.compile(r"\d[^\d\n]{1,12}\d+[^\d\n]{1,12}\d|\d{6}")
 _PLAIN_MISSING = ["", "null", "NaN", "nan", "NA", "N/A"]
 # Eleven bytes hold an ISO date and what follows it, and spare making a Python string of each.
-_PARSER_TYPES = {"text": object, "number": float, "iso_date": "S11"}
+_PARSER_TYPES = {"text": np.dtype(object), "number": np.dtype(float), "iso_date": np.dtype("S11")}
 _EMPTY: dict[Kind, Column] = {
     "text": np.empty(0, TEXT),
     "number": np.empty(0),
@@ -174,7 +174,9 @@ def _parse(
         raise VolcastError("Most rows are far shorter than the header. Remove the empty rows or columns.")
     # One more name than the file has catches what a row holds in excess.
     header = separator.join(map(str, range(width + 1)))
-    types = {str(position): _PARSER_TYPES[kind] for position, kind in kinds.items()} | {str(width): "S1"}
+    types = {str(position): _PARSER_TYPES[kind] for position, kind in kinds.items()} | {
+        str(width): np.dtype("S1")
+    }
     try:
         table = pd.read_csv(
             io.BytesIO(f"{header}\n{block}".encode()),
