@@ -4,8 +4,13 @@ from volcast.evaluation.price_metrics import direction_hits, trade_profit, veloc
 
 
 def test_direction_is_measured_from_the_last_value():
-    hits = direction_hits(np.array([11, 9, 9, 10]), np.array([15, 8, 11, 11]), np.full(4, 10))
-    assert hits.tolist() == [1, 1, 0, 0]
+    hits = direction_hits(np.array([11, 9, 9]), np.array([15, 8, 11]), np.full(3, 10))
+    assert hits.tolist() == [1, 1, 0]
+
+
+def test_an_unchanged_outcome_is_not_scored_and_an_unchanged_forecast_is_a_coin():
+    hits = direction_hits(np.array([0.1 + 0.2, 1]), np.array([1, 0.1 + 0.2]), np.full(2, 0.3))
+    np.testing.assert_array_equal(hits, [np.nan, 0.5])
 
 
 def test_velocity_error_compares_changes_and_skips_gaps():

@@ -108,7 +108,12 @@ def test_the_penalty_moves_the_gradient_but_not_the_reported_loss():
     assert (float(value), gradient.tolist()) == (9, [[6, 1]])
 
 
-def test_the_profit_loss_is_minus_the_gain_of_a_clear_trade():
-    targets = np.array([[3.0, 2.0, -8.0]] * 4)
-    losses = LOSSES["profit"](targets, np.array([[9.0], [-9.0], [0.0], [3.0]]))
-    assert np.array(losses) == pytest.approx([-2, 8, 0, -1], abs=1e-3)
+def test_the_profit_loss_is_minus_the_gain_of_the_position():
+    targets = np.array([[3.0, 2.0, -8.0]] * 3)
+    losses = LOSSES["profit"](targets, np.array([[9.0], [-9.0], [3.0]]))
+    assert np.array(losses) == pytest.approx([-1.8, 7.2, -1])
+
+
+@pytest.mark.parametrize("spread", [0.0, 0.1, 3.0])
+def test_staying_out_costs_nothing_whatever_the_spread(spread):
+    assert LOSSES["profit"](np.array([[spread, 2.0, -8.0]]), np.zeros((1, 1))).tolist() == [0]

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volcast.cli.console import note, print_heading, print_json, print_table
-from volcast.cli.options import DateOrder, Decimal, Encoding, RealMoves, Sample, Splits, read_options
+from volcast.cli.options import (
+    DateOrder,
+    Decimal,
+    Encoding,
+    LastBarFinal,
+    RealMoves,
+    Sample,
+    Scheduler,
+    Splits,
+    read_options,
+)
 from volcast.cli.walkforward import Degrees, ResultFormat
 from volcast.errors import VolcastError
 
@@ -88,9 +98,7 @@ def ablate(
         str | None, typer.Option(metavar="T", help="Names, picks or downloads the asset.")
     ] = None,
     sample: Sample = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     output: Annotated[
         ResultFormat, typer.Option("--format", help="How to print the result.")
     ] = ResultFormat.TABLE,
@@ -99,6 +107,7 @@ def ablate(
     encoding: Encoding = None,
     splits: Splits = None,
     real_moves: RealMoves = None,
+    last_bar_final: LastBarFinal = False,
 ) -> None:
     """Refit the time-symmetric network without each of its parts, and show its learned activations."""
     if plot is not None and plot.suffix.lower() not in PICTURE_SUFFIXES:
@@ -110,7 +119,7 @@ def ablate(
 
     network = degree_options(TIME_SYMMETRIC, degrees)
     options = Options(task, lookback=lookback, horizon=horizon, epochs=epochs, loss=loss, network=network)
-    reading = read_options(date_order, decimal, encoding, splits, real_moves)
+    reading = read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     source = Source(file, ticker, sample, until=until, reading=reading)
     study = ablation.ablate(source, options, folds or (), seeds or ablation.DEFAULT_SEEDS, scheduler)
     for message in study.notes:

@@ -46,9 +46,9 @@ def _refuse_faults(bars: pd.DataFrame) -> None:
         "is not on a whole minute": bars.index != bars.index.floor("min"),
         "appears twice, with different prices": bars.index.duplicated(),
         "lacks a positive price": ~(np.isfinite(prices) & (prices > 0)).all(axis=1),
-        "has a price outside its high and low": (
-            (sides > sides[:, :, 1:2]) | (sides < sides[:, :, 2:3])
-        ).any(axis=(1, 2)),
+        "has a price outside its high and low": ((sides > sides[:, :, 1:2]) | (sides < sides[:, :, 2:3])).any(
+            axis=(1, 2)
+        ),
         "closes with its ask below its bid": (bars["AskClose"] < bars["BidClose"]).to_numpy(),
     }
     for fault, rows in faults.items():

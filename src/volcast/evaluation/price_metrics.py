@@ -2,10 +2,16 @@
 
 import numpy as np
 
+_DECIMALS = 8
+
 
 def direction_hits(outcome: np.ndarray, forecast: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """1 where the forecast and the outcome lie on the same side of `last`, or both on it; else 0."""
-    return (np.sign(forecast - last) == np.sign(outcome - last)).astype(float)
+    """1 where the forecast lies on the outcome's side of `last`, 0 on the other, and a half on `last` itself.
+
+    NaN where the outcome equals `last`. Quotes lie on a grid, so ties are common, and must survive rounding.
+    """
+    actual, called = (np.sign(np.round(values - last, _DECIMALS)) for values in (outcome, forecast))
+    return np.where(actual == 0, np.nan, (1 + actual * called) / 2)
 
 
 def velocity_error(outcome: np.ndarray, forecast: np.ndarray, follows: np.ndarray) -> np.ndarray:

@@ -7,8 +7,7 @@ from keras import ops
 from volcast.models.seeded import Tensor
 
 Loss = Callable[[Tensor, Tensor], Tensor]
-TRADE_SOFTNESS = 0.25
-"""The width of the step from no trade to a trade, in standard deviations of the target."""
+_LEAST_SPREAD = 0.01  # In the outputs' unit. With no spread at all, the position would be a step again.
 
 
 def with_penalty(forecast_loss: Loss) -> Loss:
@@ -26,10 +25,12 @@ def with_penalty(forecast_loss: Loss) -> Loss:
 
 
 def profit_loss(targets: Tensor, outputs: Tensor) -> Tensor:
-    """Minus the profit of trading when the forecast move exceeds the spread, with sigmoids for the steps.
+    """Minus the profit of trading when the forecast move exceeds the spread, with that step smoothed.
 
-    The targets are the spread, and what a long and a short trade gained after it, in the outputs' unit.
+    The position is move² / (move² + spread²) on the move's side: none without a move, so that staying out
+    is free, and a half at the spread. The targets are the spread, and what a long and a short trade gained
+    after it, in the outputs' unit.
     """
     move, spread, long_gain, short_gain = outputs[:, 0], targets[:, 0], targets[:, 1], targets[:, 2]
-    long, short = (ops.sigmoid((side * move - spread) / TRADE_SOFTNESS) for side in (1, -1))
-    return -(long * long_gain + short * short_gain)
+    position = ops.square(move) / (ops.square(move) + ops.square(ops.maximum(spread, _LEAST_SPREAD)))
+    return -position * ops.where(move > 0, long_gain, short_gain)

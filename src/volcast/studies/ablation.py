@@ -85,14 +85,16 @@ def folds_from(problem: Problem, first_dates: Sequence[datetime], training_share
     """Expanding folds that are tested from each date to the next; with none, one after `training_share`."""
     bars, anchors = len(problem.times), np.flatnonzero(problem.usable)
     starts = np.searchsorted(problem.times.tz_localize(None), pd.DatetimeIndex(sorted(first_dates))).tolist()
-    folds = []
+    folds: list[Fold] = []
     for start, stop in pairwise([*(starts or [int(training_share * bars)]), bars]):
         test = anchors[(anchors >= start) & (anchors < stop)]
-        if min(len(test), np.sum(anchors < start)) < FEWEST_TEST_ANCHORS:
-            raise VolcastError(
-                f"Fold {len(folds) + 1} has {np.sum(anchors < start):,} earlier windows to learn from and "
+        earlier = int(np.sum(anchors < start))
+        if min(len(test), earlier) < FEWEST_TEST_ANCHORS:
+            refusal = (
+                f"Fold {len(folds) + 1} has {earlier:,} earlier windows to learn from and "
                 f"{len(test):,} to test, which is too few. Give more bars, or other --fold dates."
             )
+            raise VolcastError("\n".join([refusal, *problem.notes]))
         folds.append(fold_at(anchors, problem.horizon, 0, start, test))
     return folds
 
@@ -188,7 +190,7 @@ def ablate(
     fits = {label: {seed: [next(finished) for _ in folds] for seed in seeds} for label in networks}
 
     anchors = np.concatenate([fold.test for fold in folds])
-    scored = np.isfinite(list(baselines.values())).all(axis=0)
+    scored = pd.DataFrame(baselines).notna().all(axis="columns").to_numpy()
     last_fits = [by_fold[-1] for by_fold in fits[WHOLE].values()]
     return Ablation(
         series=problem.name,

@@ -106,13 +106,13 @@ def _baselines(prices: _Prices, fold: Fold) -> Rivals:
 def _score(prices: _Prices, anchors: np.ndarray, forecast: np.ndarray) -> dict[str, float]:
     outcome, close = prices.outcome[anchors], prices.close[anchors]
     follows = np.diff(anchors, prepend=-2) == 1
-    velocity = velocity_error(close + outcome, close + forecast, follows)[follows]
-    return {
-        "mae_pips": float(absolute_error(outcome, forecast).mean()),
-        "direction": float(direction_hits(outcome, forecast, prices.low[anchors]).mean()),
-        "velocity_pips": float(velocity.mean()) if len(velocity) else np.nan,
-        "profit_pips": float(trade_profit(forecast - prices.dip[anchors], *prices.trades[anchors].T).mean()),
+    by_row = {
+        "mae_pips": absolute_error(outcome, forecast),
+        "direction": direction_hits(outcome, forecast, prices.low[anchors]),
+        "velocity_pips": velocity_error(close + outcome, close + forecast, follows),
+        "profit_pips": trade_profit(forecast - prices.dip[anchors], *prices.trades[anchors].T),
     }
+    return pd.DataFrame(by_row).mean().to_dict()
 
 
 def _prepare(quotes: Quotes, options: Options) -> Problem:
