@@ -70,9 +70,16 @@ def test_ties_are_spread_without_changing_the_order_of_distinct_values():
 
 def test_movements_give_each_sides_value_and_put_the_mover_first():
     values = noise() * np.where(np.arange(1500) >= 1000, 2, 1)
-    first, *others = movements(Boundary(Series(values), 1000), Profile(Series(values)))
+    first, *others = movements(Boundary(Series(values), 1000))
     assert (first.statistic, first.moved) == ("standard_deviation", True)
     assert (first.before, first.after) == pytest.approx((1, 2), rel=0.07)
     assert {other.statistic: other.moved for other in others} == dict.fromkeys(
         ["mean", "autocorrelation", "kurtosis"], False
     )
+
+
+@pytest.mark.parametrize("shift", [2, 1000])
+def test_a_step_in_level_moves_the_mean_alone(shift):
+    found = movements(Boundary(Series(noise() + shift * (np.arange(1500) >= 1000)), 1000))
+    assert [movement.statistic for movement in found if movement.moved] == ["mean"]
+    assert found[0].score == pytest.approx(min(shift / np.sqrt(1 / 1000 + 1 / 500), 999), rel=0.1)

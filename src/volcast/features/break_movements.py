@@ -1,15 +1,16 @@
 """Which familiar statistics moved at a boundary, and by how many standard errors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from volcast.features.break_channels import Profile, Spans, columns
+from volcast.features.break_channels import TINY, Profile, Spans, columns
 from volcast.features.break_inputs import BLOCK
 from volcast.features.break_series import Boundary, Series
 
 MOVED_SCORE = 2.5
+_HIGHEST_SCORE = 999
 _VOLATILITY_BLOCK = 200
 _SLOW = columns("log_size", "range", "volume")
 
@@ -61,11 +62,26 @@ def robust_scores(profile: Profile, spans: Spans) -> np.ndarray:
     return profile.score(spans, deviation)
 
 
-def movements(boundary: Boundary, profile: Profile) -> list[Movement]:
+def _separate_scores(boundary: Boundary) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's score, and whether it is present, with each side centred on its own mean.
+
+    Around one common mean, a shift in level would pass for more spread and more autocorrelation too.
+    """
+    series, cut = boundary.series, boundary.cut
+    before, after = np.split(series.values / (np.abs(series.values).max() or 1.0), [cut])
+    centred = np.concatenate([before - before.mean(), after - after.mean()])
+    profile, spans = Profile(replace(series, values=centred)), Spans.around([cut], len(series))
+    scores = robust_scores(profile, spans)[0]
+    persistence = (1 + profile.autoregression) / (1 - profile.autoregression)
+    variance = persistence * (before.var() / len(before) + after.var() / len(after))
+    scores[columns("mean")] = (after.mean() - before.mean()) / (np.sqrt(variance) + TINY**2)
+    return np.clip(scores, -_HIGHEST_SCORE, _HIGHEST_SCORE), profile.present(spans)[0]
+
+
+def movements(boundary: Boundary) -> list[Movement]:
     """The statistics that the series has, the one that moved most first."""
     series, cut = boundary.series, boundary.cut
-    spans = Spans.around([cut], len(series))
-    scores, present = robust_scores(profile, spans)[0], profile.present(spans)[0]
+    scores, present = _separate_scores(boundary)
     found = []
     for name, (channel, measure) in _STATISTICS.items():
         [column] = columns(channel)

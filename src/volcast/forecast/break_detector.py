@@ -84,7 +84,7 @@ def load_detector(source: str | Path | Release | None = None) -> Detector:
     if not release.has(RECORD):
         raise VolcastError(
             f"The release in {release.root} has no break detector. "
-            "Choose another with --release, or add one with `volcast train training/breaks.toml`."
+            "Choose another with --release, or add one: volcast train training/breaks.toml --out FOLDER"
         )
     release.fetch([RECORD, ONNX])
     record = release.read_json(RECORD)

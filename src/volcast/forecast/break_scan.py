@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from volcast.errors import VolcastError
-from volcast.features.break_channels import Profile, Spans
+from volcast.features.break_channels import Profile, Spans, Sums
 from volcast.features.break_movements import KIND_CHANNELS, robust_scores
 from volcast.features.break_series import AFTER_LENGTHS, BEFORE_LENGTHS, MIN_SIDE, Series
-from volcast.forecast.break_detector import Detector, Scorer
+from volcast.forecast.break_detector import Detector, Scorer, log_odds
 
 MARGIN = AFTER_LENGTHS[0]  # Observations at each end that are not tried.
 STEP = 10
 NULL_LENGTH = BEFORE_LENGTHS[1] + AFTER_LENGTHS[1]
 MAX_LENGTH = 50_000
+_PLAIN_STEP = 5  # Standard deviations: eight times what an AR(1) of 0.9 gives by chance.
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,19 @@ class Alarm:
     p_value: float
 
 
+def _plain_step(profile: Profile) -> int | None:
+    """Where the level steps by far more than its noise. The channels filter that out as a unit root."""
+    mean, square = Sums(np.column_stack([profile.standard, profile.standard**2])).rolling(MIN_SIDE).T
+    variance = np.maximum(square - mean**2, 1e-8)
+    noise = np.sqrt((variance[MIN_SIDE:] + variance[:-MIN_SIDE]) / 2)
+    steps = np.abs(mean[MIN_SIDE:] - mean[:-MIN_SIDE]) / noise
+    return int(steps.argmax()) + MIN_SIDE if steps.max() > _PLAIN_STEP else None
+
+
 def peak(scorer: Scorer, profile: Profile) -> tuple[int, float]:
     """The cut with the highest score, and that score."""
+    if cut := _plain_step(profile):
+        return cut, float(log_odds(1))
     cuts = np.arange(MARGIN, len(profile.standard) - MARGIN + 1, STEP)
     scores = scorer(profile, cuts)
     return int(cuts[scores.argmax()]), float(scores.max())
@@ -78,7 +90,9 @@ def scan(detector: Detector, series: Series, false_alarm: float) -> list[Alarm]:
         profile = Profile(series.slice(start, stop))
         cut, score = peak(detector.scorer, profile)
         p_value = scan_p_value(detector, score, len(series))
-        return Alarm(start, start + _locate(profile, cut), stop, p_value) if p_value <= false_alarm else None
+        if p_value > false_alarm:
+            return None
+        return Alarm(start, start + (_plain_step(profile) or _locate(profile, cut)), stop, p_value)
 
     # Binary segmentation: split at the strongest break, and scan both parts again.
     cuts, pending = [], [(0, len(series))]

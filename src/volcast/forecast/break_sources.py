@@ -9,7 +9,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, read_asset, read_series, read_table
-from volcast.data.wording import listed, quote
+from volcast.data.parsing.vocabulary import fields_of
+from volcast.data.wording import counted, listed, quote
 from volcast.errors import VolcastError
 from volcast.features.break_series import Series, asset_series
 from volcast.forecast.sources import load_assets, name_of_file
@@ -22,6 +23,7 @@ TRANSFORMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 _WANDER_LAG = 50
 _WANDER_RATIO = 3.5  # A random walk moves 7 times as far in 50 steps as in one; an AR(1) of 0.9, 3.2 times.
 _NAMED_FAULTS = 3
+_STRAY_WIDTHS = 4  # Of the middle 99%: about 23 standard deviations of Gaussian noise.
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,16 @@ def _wanders(values: np.ndarray) -> bool:
     return bool(far > _WANDER_RATIO * near)
 
 
+def _without_strays(values: np.ndarray) -> np.ndarray:
+    """Pull in values such as a code for "missing", beside which the rest would look constant."""
+    if not len(values):
+        return values
+    low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+    reach = _STRAY_WIDTHS * (high - low)
+    stray = (values < low - reach) | (values > high + reach)
+    return np.where(stray & (reach > 0), np.clip(values, low, high), values)
+
+
 def observe_series(name: str, values: pd.Series, transform: str = "auto") -> Observed:
     """A series in the order of its index, as it is or as its changes."""
     known = values[np.isfinite(values.to_numpy(float))]
@@ -89,11 +101,19 @@ def observe_series(name: str, values: pd.Series, transform: str = "auto") -> Obs
         )
     if np.abs(numbers).max(initial=0) > 1e150:
         raise VolcastError(f"{name} has values beyond 1e150, too large to square. Rescale or remove them.")
-    tested = TRANSFORMS[transform](numbers)
+    transformed = TRANSFORMS[transform](numbers)
+    tested = _without_strays(transformed)
+    if strays := int(np.sum(tested != transformed)):
+        notes.append(f"Pulled in {counted(strays, 'value')} that lay far outside all the others.")
     index = known.index[len(known) - len(tested) :]
     return Observed(
         name, f"{transform.replace('-', ' ')} of {values.name}", Series(tested), index, tuple(notes)
     )
+
+
+def _choose_column(names: list[str]) -> VolcastError:
+    choices = listed([quote(name) for name in names], most=12)
+    return VolcastError(f"Choose one column of numbers with --column. The columns are: {choices}.")
 
 
 def _undated(table: pd.DataFrame, column: str | None, index: pd.Index | None) -> pd.Series:
@@ -109,9 +129,7 @@ def _undated(table: pd.DataFrame, column: str | None, index: pd.Index | None) ->
         or names.count(wanted) != 1
         or not is_numeric_dtype(choices.iloc[:, names.index(wanted)])
     ):
-        raise VolcastError(
-            f"Choose one column of numbers with --column. There are: {listed(list(map(quote, names)))}."
-        )
+        raise _choose_column(names)
     values = choices.iloc[:, names.index(wanted)].astype(float)
     if index is not None and not index.is_unique:
         raise VolcastError(f"The time {index[index.duplicated()][0]} appears twice. Keep one value for each.")
@@ -140,8 +158,16 @@ def _series_table(source: str | bytes, column: str | None, options: ReadOptions)
         table = read_table(source, options)
     except VolcastError:
         return None  # The reader of bars knows more layouts, and says what is wrong if it fails too.
-    is_close = any("close" in str(name).lower() for name in table.columns)
-    return table if table.shape[1] <= 2 and not is_close else None
+    names = [str(name) for name in table.columns]
+    if any("close" in name.lower() for name in names):
+        return None
+    if len(names) <= 2:
+        return table
+    if all(map(is_numeric_dtype, table.dtypes.iloc[1:])) and not any(
+        "close" in fields_of(name) for name in names
+    ):
+        raise _choose_column(names)
+    return None
 
 
 def read_observed(

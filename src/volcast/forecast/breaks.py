@@ -1,6 +1,6 @@
 """Did a series change its behaviour at a date? And if no date is given, when did it?"""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from volcast.errors import VolcastError
 from volcast.features.break_channels import Profile
 from volcast.features.break_movements import Movement, movements
-from volcast.features.break_series import AFTER_LENGTHS, BEFORE_LENGTHS, MIN_SIDE, Boundary
+from volcast.features.break_series import AFTER_LENGTHS, BEFORE_LENGTHS, MIN_SIDE, Boundary, Series
 from volcast.forecast.break_detector import KERAS, ONNX, RECORD, Detector, load_detector, stored_array
 from volcast.forecast.break_scan import MARGIN, scan
 from volcast.forecast.break_sources import Observed
 from volcast.forecast.reference import prediction_gap
 from volcast.release import Release
+
+_LARGEST_STEP = 3  # Standard deviations. Training has next to no larger one.
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,21 @@ def _check_prior(prior: float | None) -> None:
         raise VolcastError("--prior must lie between 0 and 1: 0.05 is one date in twenty.")
 
 
+def _familiar(boundary: Boundary) -> Series:
+    """The series with a huge step in level made merely large, which the detector knows and is sure of."""
+    before, after = np.split(boundary.series.values, [boundary.cut])
+    step, limit = after.mean() - before.mean(), _LARGEST_STEP * max(before.std(), after.std())
+    excess = step - np.clip(step, -limit, limit) if limit else 0.0
+    return replace(boundary.series, values=np.concatenate([before, after - excess]))
+
+
 def _assess(
     detector: Detector, boundary: Boundary, date: str, prior: float | None, p_value: float | None = None
 ) -> Assessment:
     boundary, calibration = boundary.nearby(), detector.calibration
     if np.ptp(boundary.series.values) == 0:
         raise VolcastError(f"The series is constant around {date}, so there is no behaviour to compare.")
-    profile = Profile(boundary.series)
+    profile = Profile(_familiar(boundary))
     probability = float(calibration.probability(detector.scorer(profile, [boundary.cut]), prior)[0])
     before, after = boundary.cut, len(boundary.series) - boundary.cut
     return Assessment(
@@ -79,7 +89,7 @@ def _assess(
         observations_before=before,
         observations_after=after,
         calibrated=before >= BEFORE_LENGTHS[0] and after >= AFTER_LENGTHS[0],
-        statistics=movements(boundary, profile),
+        statistics=movements(boundary),
         scan_p_value=p_value,
     )
 

@@ -14,7 +14,8 @@ from volcast.files import sha256_file, write_json, write_whole
 from volcast.forecast.break_detector import ONNX, RECORD, Detector, Scorer, load_detector
 from volcast.forecast.breaks import check_detector
 from volcast.forecast.runtimes import onnx_network
-from volcast.release import CHECKSUMS, Release, open_release, read_manifest, update_release
+from volcast.pipeline.card import rebuild_card
+from volcast.release import CARD, CHECKSUMS, Release, open_release, read_manifest, update_release
 from volcast.release.layout import files_under, is_release_file
 from volcast.release.updating import write_checksums
 from volcast.studies.breaks import alarms
@@ -166,4 +167,6 @@ def train_breaks(protocol_path: str | Path, out: str | Path, scheduler: str | No
             "holdout": _score_holdout(recipe, fitted, winner, inputs),
         }
         _install(out, frozen, results, base)
+    if (out / CARD).exists():
+        rebuild_card(out)
     return _summary(results, out)
