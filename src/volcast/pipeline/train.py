@@ -6,6 +6,7 @@ from volcast.backtest.stored import METRICS_PATH, compact_json
 from volcast.baselines.panel import COEFFICIENTS_PATH
 from volcast.files import write_json, write_whole
 from volcast.forecast.reference import check_checkpoints
+from volcast.pipeline.card import rebuild_card
 from volcast.pipeline.score import fit_panel_coefficients, score_holdout
 from volcast.release import CARD, open_release, update_release
 from volcast.release.documents import parse_document
@@ -74,4 +75,5 @@ def train_release(protocol_path: Path, out: Path, scheduler: str | None = None) 
     outcome = run_protocol(source, corpus, scheduler)
     _freeze(out, outcome)
     _score(out, outcome, corpus)
+    rebuild_card(out)
     return outcome

@@ -1,4 +1,4 @@
-"""ONNX exports of .keras files. The exporter needs Keras on TensorFlow, so it runs in a process of its own."""
+"""ONNX exports of .keras files. The exporter needs Keras on TensorFlow, so it has a process of its own."""
 
 import os
 import subprocess

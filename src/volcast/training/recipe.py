@@ -60,7 +60,7 @@ def _fit_final(
         median = model.experiment.task.features.outputs.index("median_5")
         if any(has_collapsed(fit.predictions[0][:, median]) for fit in model.fits):
             raise VolcastError(
-                f"Failed: the final fit of {model.name} collapsed to a constant forecast, so nothing was frozen. "
+                f"Failed: the final fit of {model.name} collapsed to a constant, so nothing was frozen. "
                 "Train for more epochs, on more bars, or with another learning rate."
             )
     return models

@@ -124,7 +124,7 @@ def choose(trials: Sequence[Trial], rule: Selection) -> Trial:
     working = [trial for trial in trials if not trial.collapsed]
     if not working:
         raise VolcastError(
-            f"Failed: {', '.join(trial.name for trial in trials)} collapsed to a constant forecast, so nothing "
+            f"Failed: {', '.join(trial.name for trial in trials)} collapsed to a constant, so nothing "
             "was frozen. Train for more epochs, on more bars, or with another learning rate."
         )
     best = min(trial.score for trial in working)
