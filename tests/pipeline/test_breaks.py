@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from tests.release.samples import add_tiny_model
+from volcast.cli import main
 from volcast.data import simulate
 from volcast.errors import VolcastError
 from volcast.forecast.break_detector import KERAS, RECORD, load_detector
 from volcast.forecast.break_sources import observe_series
 from volcast.forecast.breaks import break_at
 from volcast.pipeline.breaks import RESULTS, train_breaks
-from volcast.release import check_release, open_release, update_release
+from volcast.release import CARD, check_release, open_release, update_release
 from volcast.studies.breaks.protocol import read_recipe
 from volcast.studies.breaks.samples import read_sources
 
@@ -133,3 +134,14 @@ def test_faulty_labelled_series_are_named(tmp_path, out, damage, message):
     damage(write_labelled(tmp_path, 12)).to_parquet(tmp_path / "x.parquet")
     with pytest.raises(VolcastError, match=message):
         train_breaks(protocol(tmp_path, f"[labelled]\n{TABLES}"), out)
+
+
+def test_training_into_a_new_folder_starts_from_the_bundled_release(tmp_path, capsys):
+    write_labelled(tmp_path, 48)
+    text = f'candidates = ["boosting"]\n[labelled]\n{TABLES}[scan]\nnull_series = 19\ncheck_series = 0\n'
+    assert main(["train", str(protocol(tmp_path, text)), "--out", str(tmp_path / "new")]) == 0
+    release = open_release(tmp_path / "new")
+    assert release.manifest == open_release().manifest
+    assert release.read_json(RECORD)["protocol"] == "tiny"
+    assert "Unseen labelled series" in release.read_bytes(CARD).decode()
+    assert "Froze boosting" in capsys.readouterr().out

@@ -15,7 +15,7 @@ _SIZE_SPREAD = 0.4  # Standard deviation of a break's log size.
 _GROSS_SHARE = 0.06  # Breaks 3 to 20 times the usual size, so that an obvious one is not unfamiliar.
 
 # Median sizes, at which a kind's best classical test has sizing.TARGET_AUC on its source's training series.
-# `python -m volcast.studies.breaks.sizing` finds them.
+# `python -m volcast.studies.breaks.sizing` finds them, to within a sampling noise of about 5%.
 SIZES = {
     "panel": {"scale": 0.528, "mean": 0.038, "dependence": 0.106, "tails": 0.489},
     "clustered": {"scale": 0.214, "mean": 0.056, "dependence": 0.083, "tails": 0.337},
