@@ -14,7 +14,7 @@ from volcast.release import Release
 METRICS_PATH = "evaluation/holdout_metrics.json"
 LEDGER_PATH = "evaluation/holdout_ledger.json"
 FORMAT_VERSION = 1
-SIGNIFICANT_DIGITS = 5
+SIGNIFICANT_DIGITS = 7  # Two more than the card shows, so that rounding twice changes no figure.
 
 
 @dataclass(frozen=True)

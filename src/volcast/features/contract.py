@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,11 @@ class FeatureTable:
 
     rows: np.ndarray
     series: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+class Tabulate(Protocol):
+    def __call__(self, asset: Asset, vix: pd.Series | None, first: int = 0) -> FeatureTable:
+        """The features of `asset`. To save work, those of anchors before position `first` may be left out."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class FeatureSet:
     needs_vix: bool
     min_bars: Callable[[int], int]
     deciding_bars: Callable[[int], int]
-    table: Callable[[Asset, pd.Series | None], FeatureTable]
+    table: Tabulate
     usable: Callable[[FeatureTable, int], np.ndarray]
     inputs: Callable[[FeatureTable, np.ndarray, Scaler, int], Inputs]
     scaled_rows: Callable[[int], int]

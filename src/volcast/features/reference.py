@@ -27,7 +27,7 @@ def log_of_positive(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def reference_table(asset: Asset, vix: pd.Series | None = None) -> FeatureTable:
+def reference_table(asset: Asset, vix: pd.Series | None = None, first: int = 0) -> FeatureTable:
     returns = asset.log_returns
     columns = [
         returns,

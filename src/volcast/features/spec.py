@@ -20,11 +20,27 @@ NOTATION = {
     "`deciding_bars` are read. A value of zero or less is missing. Formulas work bar by bar, ** is a power, and "
     "arithmetic on a missing value gives a missing value. Nothing is clipped unless a formula says so.",
     "elapsed_days": "1, or the calendar days since the bar before on a seven-day market.",
+    "days_per_year": "252, or 365 on a seven-day market.",
+    "VIX": "For each bar, the latest close dated before it, in index points; missing if over five days old.",
+    "a > b, a < b, a == b": "1 if true, and 0 if false or if either is missing.",
+    "where(condition, x)": "x where the condition is 1, and missing elsewhere.",
+    "otherwise(x, y)": "x, or y where x is missing.",
     "ln, sqrt, abs, tanh, max, min": "As usual; max and min compare two values.",
     "lag(x, k)": "x of k bars earlier; missing before the first bar.",
     "total(x, n)": "The sum of x over the bar and the n - 1 before it.",
+    "count(x, n)": "How many of those n values are not missing.",
+    "mean(x, n)": "The mean of those that are not missing; missing if all are.",
+    "average(x, s)": "Like mean(x, min(6 * s, 250)), with the weight (1 - 2 / (s + 1)) ** k on the value of k "
+    "bars earlier. With s = 250, the weights are equal.",
+    "corr(x, y)": "cov(x, y) / sqrt((var(x) + 1e-4) * (var(y) + 1e-4)), with population moments over those of "
+    "the last 250 bars on which neither is missing; missing if there are none.",
+    "weekdays(x, a, b)": "The sum of x over the bars dated from a to b weekdays (Monday to Friday) after the "
+    "bar, counting a weekend bar as the Friday before; negative is earlier. Weekend bars add nothing. It is 0 "
+    "on a seven-day market, and where the bar 260 bars earlier is under 260 weekdays earlier.",
+    "channels(x, ...)": "Its arguments side by side, along a last axis.",
     "columns": "The feature set's columns, in order.",
-    "recent(x)": "x over the last `window` bars, oldest first.",
+    "recent(x)": "x over the last `window` bars, oldest first. In an input, any other name is its value "
+    "at the anchor.",
     "scaled(x)": "(x - mean) / scale for each column, with the model's scaler.",
 }
 

@@ -1,6 +1,7 @@
 """Training losses. Each maps targets (batch, columns) and a model's outputs to one loss per row."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 
 import keras
 import numpy as np
@@ -12,8 +13,14 @@ from volcast.models.time_symmetric_losses import profit_loss, with_penalty
 
 _QUANTILE_WEIGHTS = np.array([3.0 if name == "median" else 1.0 for name in QUANTILES], dtype=np.float32)
 _HORIZON_WEIGHTS = np.array([0.5, 2.0, 1.0, 0.5], dtype=np.float32) / 4
-_VARIANCE_WEIGHT = 0.6
-_RISK_WEIGHT = 0.1
+_VARIANCE_WEIGHT = 0.2
+_RISK_WEIGHT = 0.03
+# Errors on new dates are wider than on training dates, so each quantile is trained 5% further out, in
+# normal scores: q95 learns the 95.8% point.
+_WIDENING = 1.05
+TRAINED_LEVELS = {
+    name: NormalDist().cdf(_WIDENING * NormalDist().inv_cdf(level)) for name, level in QUANTILES.items()
+}
 
 
 def distribution_loss(targets: Tensor, outputs: Tensor) -> Tensor:
@@ -28,7 +35,7 @@ def distribution_loss(targets: Tensor, outputs: Tensor) -> Tensor:
     volatility = ops.reshape(outputs[:, :split], (-1, horizons, len(VOLATILITY_STATISTICS)))
     risk = ops.reshape(outputs[:, split:], (-1, horizons, len(RISK_LEVELS), 2))
 
-    probabilities = np.array(list(QUANTILES.values()), dtype=np.float32)
+    probabilities = np.array(list(TRAINED_LEVELS.values()), dtype=np.float32)
     misses = realised[:, :, None] - volatility[:, :, :-1]
     pinball = ops.maximum(probabilities * misses, (probabilities - 1) * misses)
     quantile_loss = ops.sum(pinball * _QUANTILE_WEIGHTS, axis=-1) / unit

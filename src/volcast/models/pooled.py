@@ -98,12 +98,12 @@ def pooled_network(
     seed: int,
     encoder: str | None = None,
     units: int = 16,
-    hidden: Sequence[int] = (96, 48),
-    dropout: float = 0.1,
+    gates: int = 64,
+    hidden: int = 48,
 ) -> keras.Model:
     """Map a summary, a sequence and current volatility to every statistic at every horizon.
 
-    Without an `encoder`, the sequence goes unread: that is the feed-forward control.
+    Without an `encoder`, only the last bar of the sequence is read: that is the feed-forward control.
     """
     if outputs != len(DISTRIBUTION_OUTPUTS) or len(shapes) != 3:
         raise ValueError("the pooled architecture needs a pooled feature set")
@@ -117,6 +117,7 @@ def pooled_network(
     else:
         recent = ENCODERS[encoder](sequence, layers, units, 0.0)
     state = keras.layers.Concatenate()([summary, recent])
-    for width in hidden:
-        state = layers.dropout(dropout)(layers.dense(width, "silu")(state))
+    # A gated layer lets one input scale another's effect, as an asset's character scales its leverage effect.
+    state = keras.layers.Multiply()([layers.dense(gates)(state), layers.dense(gates, "sigmoid")(state)])
+    state = layers.dense(hidden, "silu")(state)
     return keras.Model([summary, sequence, level], distribution_head(state, summary, level))

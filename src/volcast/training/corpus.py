@@ -31,6 +31,7 @@ class Corpus:
     assets: Mapping[str, Asset]
     roles: Mapping[str, str]
     kinds: Mapping[str, str]
+    groups: Mapping[str, str]
     primary: str | None
     vix: pd.Series | None
     sha256: Mapping[str, str]
@@ -117,7 +118,7 @@ def read_corpus(data: Data, protocol_path: Path) -> Corpus:
     if data.assets:
         table = _read_roles(protocol_path.parent / data.assets, assets, protocol_path)
         sha256[Path(data.assets).name] = sha256_arrays([], label=table.to_csv(lineterminator="\n"))
-    roles, kinds = (dict(table.get(column, {})) for column in ("role", "kind"))
+    roles, kinds, groups = (dict(table.get(column, {})) for column in ("role", "kind", "group"))
 
     primary = data.primary or (next(iter(assets)) if len(assets) == 1 else None)
     if primary is not None and (primary not in assets or roles.get(primary) == "unseen"):
@@ -129,4 +130,4 @@ def read_corpus(data: Data, protocol_path: Path) -> Corpus:
     if data.vix:
         vix_path = _folder(data, protocol_path) / data.vix
         vix, sha256[Path(data.vix).name] = read_series(vix_path), sha256_file(vix_path)
-    return Corpus(assets, roles, kinds, primary, vix, sha256)
+    return Corpus(assets, roles, kinds, groups, primary, vix, sha256)

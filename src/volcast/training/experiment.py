@@ -1,8 +1,9 @@
 """A protocol applied to its data: the fits of each fold, and the final ones."""
 
 import datetime
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -80,10 +81,23 @@ class Experiment:
             raise wrong_key(self.source.path, key, "holds no usable bar of any validation asset")
         return selected
 
+    def _row_weights(self, selected: Selected) -> np.ndarray:
+        rule, corpus = self.protocol.weights, self.corpus
+        twins = Counter(corpus.groups.values())
+
+        def weight(ticker: str) -> float:
+            group_size = twins[corpus.groups[ticker]] if ticker in corpus.groups else 1
+            return rule.by_class.get(corpus.kinds.get(ticker, ""), 1.0) / group_size**rule.twin_power
+
+        weights = np.concatenate(
+            [np.full(len(anchors), weight(examples.asset.ticker or "")) for examples, anchors in selected]
+        )
+        return (weights / weights.mean()).astype(np.float32)
+
     def split(self, fold: Period | None, window: int) -> Split:
         trained = self.training_anchors(fold, window)
         scaler = fit_scaler(self.task, window, trained)
-        train = gather_rows(self.task, window, trained, scaler)
+        train = replace(gather_rows(self.task, window, trained, scaler), weights=self._row_weights(trained))
         if fold is None:
             return Split(scaler, train)
         validated = self.validation_anchors(fold, window)

@@ -66,6 +66,13 @@ class Augment(Section):
     short_history: Share = 0.0
 
 
+class Weights(Section):
+    """Each training row weighs its class's factor, over the size of its group of twins to `twin_power`."""
+
+    by_class: dict[str, Positive] = {}
+    twin_power: Share = 0.0
+
+
 class Selection(Section):
     metric: Literal["mae", "har_ratio"] = "mae"
     tie: Share = 0.01
@@ -100,6 +107,7 @@ class Protocol(Section):
     holdout: Holdout | None = None
     fit: Fit
     augment: Augment = Augment()
+    weights: Weights = Weights()
     selection: Selection = Selection()
     candidates: Annotated[list[Candidate], Field(min_length=1)]
     freeze: Annotated[list[Freeze], Field(min_length=1)] = [Freeze()]

@@ -1,0 +1,146 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.training.protocols import PROTOCOL, simulated_bars, write_protocol
+from volcast import VolcastError
+from volcast.training.assets import split_assets
+from volcast.training.corpus import read_corpus
+from volcast.training.experiment import start_experiment
+from volcast.training.jobs import sha256_arrays
+from volcast.training.protocol import Selection, read_protocol
+from volcast.training.recipe import run_protocol
+from volcast.training.selection import Trial, choose
+from volcast.training.validation import score
+
+SHIPPED = Path(__file__).parents[2] / "training"
+
+
+def trial(name, score, parameters=100, window=20, collapsed=False):
+    return Trial(name, "reference", "gru", window, parameters, score, collapsed, [[1]], 1, [score], None)
+
+
+@pytest.mark.parametrize(
+    ("rival", "winner"),
+    [
+        (trial("b", 1.011, parameters=50), "a"),
+        (trial("b", 1.009, parameters=50), "b"),
+        (trial("b", 1.009, window=10), "b"),
+        (trial("b", 0.999, parameters=200, window=10), "a"),
+        (trial("b", 0.5, collapsed=True), "a"),
+    ],
+)
+def test_the_rule_takes_the_score_then_parameters_then_the_window(rival, winner):
+    assert choose([trial("a", 1.0), rival], Selection()).name == winner
+
+
+def test_nothing_is_chosen_when_every_candidate_collapsed():
+    with pytest.raises(VolcastError, match="collapsed"):
+        choose([trial("a", 1.0, collapsed=True)], Selection())
+
+
+def test_ratios_to_har_are_a_geometric_mean_over_assets_without_the_primary():
+    outcomes = pd.DataFrame(
+        {"ticker": ["A", "B", "P"], "outcome": 0.3, "har_mae": [0.4, 0.1, 0.05], "har_qlike": 1.0}
+    ).assign(annualisation=1.0, kind="stock", fold=0)
+    scores = score(outcomes, np.full((3, 1), 0.2), ["median_5"], primary="P")
+    assert (scores.ratio.mae, scores.primary_ratio.mae) == pytest.approx((0.5, 2.0))
+
+
+def experiment_of(path):
+    source = read_protocol(path)
+    return start_experiment(source, read_corpus(source.protocol.data, path), source.protocol.feature_set)
+
+
+def shaken_after(bars, date):
+    later = bars.index > date
+    factors = np.where(later, np.random.default_rng(9).uniform(0.9, 1.1, len(bars)), 1)
+    return bars.mul(factors, axis=0)
+
+
+def test_bars_after_the_cutoff_change_no_scaler_selection_or_weight(tmp_path, monkeypatch):
+    def outcome(folder, bars):
+        monkeypatch.setenv("VOLCAST_CACHE", str(folder / "cache"))
+        source = read_protocol(write_protocol(folder, AAA=bars))
+        result = run_protocol(source, read_corpus(source.protocol.data, source.path))
+        model = result.models[0]
+        return result.trials, model.scaler.to_dict(), sha256_arrays(model.fits[0].weights)
+
+    bars = simulated_bars()
+    clean = outcome(tmp_path / "a", bars)
+    assert outcome(tmp_path / "b", shaken_after(bars, "2003-12-31")) == clean
+    assert all(
+        np.not_equal(*pair)
+        for pair in zip(outcome(tmp_path / "c", shaken_after(bars, "2003-06-30"))[1:], clean[1:], strict=True)
+    )
+
+
+@pytest.mark.parametrize("feature_set", ["reference", "pooled"])
+def test_bars_from_a_folds_first_day_on_change_nothing_that_it_trains_on(tmp_path, feature_set):
+    def training_hash(folder, bars):
+        text = PROTOCOL.replace('"reference"', f'"{feature_set}"')
+        text += "[augment]\nwithout_volume = 1.0\nshort_history = 1.0"
+        experiment = experiment_of(write_protocol(folder, text, AAA=bars))
+        split = experiment.split(experiment.protocol.folds[0], 5)
+        return sha256_arrays(
+            [*split.train.inputs, split.train.targets, split.train.weights, split.scaler.mean]
+        )
+
+    bars = simulated_bars()
+    clean = training_hash(tmp_path / "a", bars)
+    assert training_hash(tmp_path / "b", shaken_after(bars, "2002-12-31")) == clean
+    assert training_hash(tmp_path / "c", shaken_after(bars, "2002-12-30")) != clean
+
+
+def test_roles_keep_validation_assets_out_of_folds_and_unseen_ones_out_of_everything(tmp_path):
+    text = PROTOCOL.replace("[data]", '[data]\nassets = "roles.csv"')
+    path = write_protocol(tmp_path, text, **{name: simulated_bars(seed) for seed, name in enumerate("TVU")})
+    (tmp_path / "roles.csv").write_text("ticker,role\nT,train\nV,validation\nU,unseen\n")
+    experiment = experiment_of(path)
+    fold = experiment.protocol.folds[0]
+    uses = [
+        experiment.training_anchors(fold, 5),
+        experiment.validation_anchors(fold, 5),
+        experiment.training_anchors(None, 5),
+    ]
+    assert [{examples.asset.ticker for examples, _ in use} for use in uses] == [{"T"}, {"V"}, {"T", "V"}]
+
+
+def test_the_reference_protocol_has_the_published_rows(data_folder):
+    experiment = experiment_of(SHIPPED / "reference.toml")
+    [(examples, anchors)] = experiment.training_anchors(None, 20)
+    dates = examples.asset.dates
+    assert (str(dates[anchors[0] - 19].date()), str(dates[anchors[-1]].date())) == (
+        "1993-03-01",
+        "2019-06-07",
+    )
+    assert experiment.split(None, 20).scaler.rows == experiment.split(None, 60).scaler.rows == 6617
+    assert sum(len(experiment.split(fold, 20).validation) for fold in experiment.protocol.folds) == 3632
+
+
+def test_twins_share_a_role_and_each_class_is_split_70_15_15():
+    draws = np.random.default_rng(0)
+    returns = pd.DataFrame(draws.normal(size=(300, 40)), columns=[f"T{index:02}" for index in range(40)])
+    returns["T01"] = returns["T00"] + 0.1 * returns["T01"]
+    returns["T31"] = returns["T30"] + 0.1 * returns["T31"]
+    table = split_assets(
+        returns, pd.Series(["etf"] * 20 + ["stock"] * 20, returns.columns), anchor="T01", seed=1
+    )
+    assert table.loc["T00", "role"] == "train"
+    assert table.loc["T30"].equals(table.loc["T31"])
+    assert table["group"].nunique() == 38
+    counts = pd.crosstab(table["kind"], table["role"])[["train", "validation", "unseen"]]
+    assert (abs(counts - [14, 3, 3]) <= 1).all(axis=None)
+
+
+def test_the_committed_asset_split_follows_from_the_development_returns(data_folder):
+    committed = pd.read_csv(SHIPPED / "assets.csv", index_col="ticker")
+    paths = {ticker: data_folder / f"panel/{ticker}.csv.gz" for ticker in committed.index}
+    paths["SPY"] = data_folder / "spy.csv"
+    closes = {
+        ticker: pd.read_csv(path, index_col=0)["Close"][:"2019-06-14"] for ticker, path in paths.items()
+    }
+    returns = pd.DataFrame({ticker: np.log(close).diff() for ticker, close in closes.items()})
+    pd.testing.assert_frame_equal(split_assets(returns, committed["kind"], anchor="SPY", seed=42), committed)
