@@ -1,4 +1,4 @@
-"""A model's inputs rebuilt from config/feature_spec.json alone, with pandas and none of volcast's features."""
+"""A model's inputs rebuilt from config/feature_spec.json alone, with pandas and no volcast code."""
 
 import numpy as np
 import pandas as pd

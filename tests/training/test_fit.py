@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from volcast import VolcastError
-from volcast.training import fit as fitting
+from volcast.models.losses import LOSSES
 from volcast.training.fit import build, fit
 from volcast.training.jobs import FitJob, FitSettings, Network, Rows, sha256_arrays
 
@@ -26,10 +26,17 @@ def test_the_same_seed_gives_the_same_weights_whatever_was_fitted_between():
     assert sha256_arrays(fit(JOB).weights) == sha256_arrays(first.weights) != sha256_arrays(other.weights)
 
 
-def test_one_compilation_serves_every_seed_and_number_of_rows():
+def test_one_compilation_serves_every_seed_and_number_of_rows(monkeypatch):
+    traces = []
+
+    def counted_loss(targets, outputs):
+        traces.append(targets.shape)
+        return LOSSES["mae"](targets, outputs)
+
+    monkeypatch.setitem(LOSSES, "counted", counted_loss)
     for seed, count in [(1, 50), (2, 3000)]:
-        fit(replace(JOB, seed=seed, train=rows(count)))
-    assert fitting._compiled(JOB, build(NETWORK, JOB.shapes, 0)).train_steps._cache_size() == 1
+        fit(FitJob(NETWORK, FitSettings("counted", epochs=2), seed, rows(count)))
+    assert traces == [(32, 1)]
 
 
 def test_the_loop_takes_the_same_steps_as_stock_keras():

@@ -11,14 +11,20 @@ from volcast.features.scaler import Scaler
 FEATURE_SETS = {feature_set.name: feature_set for feature_set in (REFERENCE, POOLED, POOLED_VIX)}
 
 TARGET = {
-    "volatility": "sqrt(days_per_year / h * (r[t+1] ** 2 + ... + r[t+h] ** 2)), for the anchor t and horizon h",
+    "volatility": (
+        "sqrt(days_per_year / h * (r[t+1] ** 2 + ... + r[t+h] ** 2)), for the anchor t and horizon h"
+    ),
     "loss": "1 - exp(r[t+1] + ... + r[t+h]), which value at risk and expected shortfall describe",
-    "annualisation": "Networks annualise with 252. Multiply volatilities by sqrt(365 / 252) on a seven-day market.",
+    "annualisation": (
+        "Networks annualise with 252. Multiply volatilities by sqrt(365 / 252) on a seven-day market."
+    ),
 }
 NOTATION = {
-    "Open, High, Low, Close, Volume": "Adjusted daily bars, oldest first, ending at the anchor. Only the last "
-    "`deciding_bars` are read. A value of zero or less is missing. Formulas work bar by bar, ** is a power, and "
-    "arithmetic on a missing value gives a missing value. Nothing is clipped unless a formula says so.",
+    "Open, High, Low, Close, Volume": (
+        "Adjusted daily bars, oldest first, ending at the anchor. Only the last `deciding_bars` are read. A"
+        " value of zero or less is missing. Formulas work bar by bar, ** is a power, and arithmetic on a "
+        "missing value gives a missing value. Nothing is clipped unless a formula says so."
+    ),
     "elapsed_days": "1, or the calendar days since the bar before on a seven-day market.",
     "days_per_year": "252, or 365 on a seven-day market.",
     "VIX": "For each bar, the latest close dated before it, in index points; missing if over five days old.",
@@ -30,17 +36,24 @@ NOTATION = {
     "total(x, n)": "The sum of x over the bar and the n - 1 before it.",
     "count(x, n)": "How many of those n values are not missing.",
     "mean(x, n)": "The mean of those that are not missing; missing if all are.",
-    "average(x, s)": "Like mean(x, min(6 * s, 250)), with the weight (1 - 2 / (s + 1)) ** k on the value of k "
-    "bars earlier. With s = 250, the weights are equal.",
-    "corr(x, y)": "cov(x, y) / sqrt((var(x) + 1e-4) * (var(y) + 1e-4)), with population moments over those of "
-    "the last 250 bars on which neither is missing; missing if there are none.",
-    "weekdays(x, a, b)": "The sum of x over the bars dated from a to b weekdays (Monday to Friday) after the "
-    "bar, counting a weekend bar as the Friday before; negative is earlier. Weekend bars add nothing. It is 0 "
-    "on a seven-day market, and where the bar 260 bars earlier is under 260 weekdays earlier.",
+    "average(x, s)": (
+        "Like mean(x, min(6 * s, 250)), with the weight (1 - 2 / (s + 1)) ** k on the value of k bars "
+        "earlier. With s = 250, the weights are equal."
+    ),
+    "corr(x, y)": (
+        "cov(x, y) / sqrt((var(x) + 1e-4) * (var(y) + 1e-4)), with population moments over those of the "
+        "last 250 bars on which neither is missing; missing if there are none."
+    ),
+    "weekdays(x, a, b)": (
+        "The sum of x over the bars dated from a to b weekdays (Monday to Friday) after the bar, counting a"
+        " weekend bar as the Friday before; negative is earlier. Weekend bars add nothing. It is 0 on a "
+        "seven-day market, and where the bar 260 bars earlier is under 260 weekdays earlier."
+    ),
     "channels(x, ...)": "Its arguments side by side, along a last axis.",
     "columns": "The feature set's columns, in order.",
-    "recent(x)": "x over the last `window` bars, oldest first. In an input, any other name is its value "
-    "at the anchor.",
+    "recent(x)": (
+        "x over the last `window` bars, oldest first. In an input, any other name is its value at the anchor."
+    ),
     "scaled(x)": "(x - mean) / scale for each column, with the model's scaler.",
 }
 

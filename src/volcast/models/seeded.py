@@ -1,12 +1,12 @@
 """Stock layers whose randomness all comes from one seed, in any process."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
 
-Tensor = keras.KerasTensor
+Tensor: TypeAlias = keras.KerasTensor
 Shapes = tuple[tuple[int, ...], ...]
 
 

@@ -108,7 +108,8 @@ class Experiment:
 
     def jobs(self, candidate: Candidate, split: Split, epochs: int | None = None) -> list[FitJob]:
         """A fit for each seed. Each predicts the validation rows or, without any, a spread of its own."""
-        chosen = self.protocol.fit.model_dump(exclude={"seeds"}) | ({"epochs": epochs} if epochs else {})
+        chosen = self.protocol.fit.model_dump(exclude={"seeds"})
+        chosen["epochs"] = epochs or chosen["epochs"]
         settings = FitSettings(loss=self.task.loss, **chosen)
         held = split.validation
         watched = held.take(np.isfinite(held.targets).all(axis=1)) if held and settings.patience else None

@@ -1,4 +1,4 @@
-"""Inputs that describe the asset itself over the last year, so that one network can treat each as it needs."""
+"""Inputs that describe the asset itself over the last year, so that one network can suit each."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The two pooled feature sets: their columns in order, which bars can be anchors, and the network's inputs."""
+"""The two pooled feature sets: their columns, which bars can be anchors, and the network's inputs."""
 
 from functools import partial
 
