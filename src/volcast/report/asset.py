@@ -35,10 +35,10 @@ def _tiles(forecast: Forecast, horizon: int) -> Iterator[Tile]:
     yield Tile(
         f"Volatility, next {_days(horizon)}",
         f"{statistics['median']:.1%}",
-        "Annualised median: the best guess",
+        "Median, annualised",
     )
     if move is not None:
-        yield Tile("90% band", _band(statistics), "Meant to hold 9 outcomes in 10")
+        yield Tile("90% band", _band(statistics), "Should hold 9 times in 10")
         yield Tile("RMS", f"{statistics['rms']:.1%}", "The one to size risk with")
         yield Tile(
             "Expected move", f"±{move:.2%}", f"±{_price(move * forecast.close)} from {_price(forecast.close)}"
@@ -48,7 +48,7 @@ def _tiles(forecast: Forecast, horizon: int) -> Iterator[Tile]:
             f"{statistics['var99']:.2%}",
             f"Mean loss beyond it: {statistics['es99']:.2%}",
         )
-    detail = f"Percentile {forecast.trailing_5d_percentile:.0f} of its own history"
+    detail = f"Percentile {forecast.trailing_5d_percentile:.0f} of its history"
     yield Tile("Last 5 days", f"{forecast.trailing_5d_volatility:.1%}", detail)
 
 
@@ -193,7 +193,8 @@ def _calibration(analysis: Analysis) -> list[Panel]:
         [
             f"{test['horizon']}-day {EVENT_LABELS[test['event']]}",
             f"{test['breaches']:,} of {test['anchors']:,}",
-            *(f"{test['rate']:.1%}", f"{test['expected']:.0%}"),
+            f"{test['rate']:.1%}",
+            f"{test['expected']:.0%}",
             *(number(test[key], ".3f") for key in ("kupiec_p", "christoffersen_p")),
             number(test["shortfall"], ".2f"),
         ]
@@ -273,19 +274,34 @@ def failure_page(name: str, error: VolcastError) -> Page:
     return Page(name, "", [], [Banner("bad", "Error", str(error))], [])
 
 
-OVERVIEW_HEADER = ("Asset", "As of", "Verdict", "Median", "90% band", "Last 5 days", "Scored forecasts")
+OVERVIEW_HEADER = (
+    "Asset",
+    "As of",
+    "Verdict",
+    "Days ahead",
+    "Median",
+    "90% band",
+    "Last 5 days",
+    "Scored forecasts",
+)
 
 
 def overview_row(name: str, analysis: Analysis | VolcastError) -> list[str]:
     """An asset's line in the table that opens a report on several."""
     if isinstance(analysis, VolcastError):
-        return [name, "", "error", "", "", "", ""]
+        return [name, "", "error", "", "", "", "", ""]
     backtest, forecast = analysis.backtest, analysis.forecast
     verdict = backtest.verdict.kind + (" (in-sample)" if backtest.in_sample_anchors else "")
     if isinstance(forecast, VolcastError):
-        return [name, "no forecast", verdict, "", "", "", f"{backtest.anchors:,}"]
+        return [name, "no forecast", verdict, str(backtest.horizon), "", "", "", f"{backtest.anchors:,}"]
     statistics = forecast.horizons[backtest.horizon]
     return [
-        *(name, str(forecast.as_of), verdict, f"{statistics['median']:.1%}", _band(statistics)),
-        *(f"{forecast.trailing_5d_volatility:.1%}", f"{backtest.anchors:,}"),
+        name,
+        str(forecast.as_of),
+        verdict,
+        str(backtest.horizon),
+        f"{statistics['median']:.1%}",
+        _band(statistics),
+        f"{forecast.trailing_5d_volatility:.1%}",
+        f"{backtest.anchors:,}",
     ]

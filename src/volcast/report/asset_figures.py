@@ -13,8 +13,6 @@ from volcast.report.analysis import REGIMES, Analysis
 from volcast.report.charts import PERCENT, Trace, band, dots, line, times, titled
 from volcast.report.page import Figure
 
-_HIDDEN = {"visible": "legendonly"}
-
 
 def _shading(analysis: Analysis, dates: list[str]) -> list[Trace]:
     if analysis.regimes is None:
@@ -43,7 +41,7 @@ def forecast_history(analysis: Analysis) -> Figure:
             record.forecasts[strongest]["median"],
             palette.RIVALS[0],
             1.2,
-            **_HIDDEN,
+            visible="legendonly",
         ),
         *_shading(analysis, dates),
     ]
@@ -89,9 +87,8 @@ def rolling_loss(analysis: Analysis, loss: str, window: int) -> Figure:
     traces = []
     for name, colour in charts.rival_colours(backtest.baselines).items():
         lead = pd.Series(measures[backtest.model][loss] - measures[name][loss]).rolling(window).mean()
-        # Persistence is so far behind that it would flatten the rest.
-        shown = _HIDDEN if name == "persistence" else {}
-        traces.append(line(backtest.labels[name], dates, scale * lead, colour, 1.3, **shown))
+        visible = charts.shown_at_first(name)
+        traces.append(line(backtest.labels[name], dates, scale * lead, colour, 1.3, visible=visible))
     y_axis = titled("Model less baseline" + (" (points)" if loss == "mae" else ""), hoverformat="+.3f")
     traces += [trace | {"showlegend": False} for trace in _shading(analysis, dates)]
     return charts.figure(traces, charts.time_axis(dates), y_axis, shapes=_cutoff_line(analysis))

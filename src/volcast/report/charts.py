@@ -23,7 +23,12 @@ CONFIG = {
     "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 }
 PERCENT = {"tickformat": ".3~%", "hoverformat": ".1%"}
-_AXIS = {"gridcolor": palette.GRID, "zerolinecolor": palette.MUTED, "automargin": True}
+_AXIS = {
+    "gridcolor": palette.GRID,
+    "zerolinecolor": palette.MUTED,
+    "automargin": True,
+    "ticklabelstandoff": 4,
+}
 
 
 def values(numbers: ArrayLike) -> list[float | None]:
@@ -53,7 +58,7 @@ def _translucent(colour: str, opacity: float) -> str:
 
 def band(name: str, x: Sequence, low: ArrayLike, high: ArrayLike, strength: float = 1) -> list[Trace]:
     colour = _translucent(palette.MODEL, strength * palette.BAND_OPACITY)
-    edge = {"width": 0, "legendgroup": name}
+    edge: Trace = {"width": 0, "legendgroup": name}
     return [
         line(name, x, high, colour, showlegend=False, hovertemplate="to %{y}", **edge),
         line(name, x, low, colour, fill="tonexty", fillcolor=colour, hovertemplate="from %{y}", **edge),
@@ -79,6 +84,11 @@ def upright(x: float | str, text: str = "", colour: str = palette.MUTED) -> dict
         "line": {"color": colour, "width": 1.2, "dash": "dot"},
         "label": {"text": text, "textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"},
     }
+
+
+def shown_at_first(name: str) -> bool | str:
+    """A trace's `visible`. Persistence is so far behind that it would flatten the other losses."""
+    return "legendonly" if name == "persistence" else True
 
 
 def rival_colours(names: Sequence[str]) -> dict[str, str]:

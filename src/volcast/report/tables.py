@@ -89,7 +89,7 @@ class Gap:
 def find_gap(comparisons: pd.DataFrame, model: str, baseline: str, loss: str) -> Gap | None:
     """From rows of `compare`. The one-day variance loss has no ratio, so there it is the difference."""
     keys = comparisons[["model", "baseline", "loss"]]
-    rows = comparisons[(keys == (model, baseline, loss)).all(axis=1)]
+    rows = comparisons[(keys == [model, baseline, loss]).all(axis=1)]
     if rows.empty:
         return None
     row = rows.iloc[0]

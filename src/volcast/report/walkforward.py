@@ -87,6 +87,7 @@ def _by_fold(result: WalkforwardResult) -> Panel:
             colour,
             2.4 if name == NETWORK else 1.2,
             mode="lines+markers",
+            visible=name == result.verdict.rival or charts.shown_at_first(name),
         )
         for name, colour in _colours(result).items()
     ]
@@ -154,6 +155,7 @@ def _attention(result: WalkforwardResult) -> list[Panel]:
         "y": [f"Head {head + 1}" for head in range(heads)],
         "z": [values(row) for row in result.attention],
         "zmin": 0,
+        "zmax": float(result.attention.max()),
         "colorscale": [[0, "#f4f7fc"], [1, palette.MODEL]],
         "colorbar": {"thickness": 10, "tickformat": ".3~%", "outlinewidth": 0},
         "hovertemplate": "%{y}, bar %{x}: %{z:.1%}<extra></extra>",
@@ -189,13 +191,16 @@ def _folds(result: WalkforwardResult) -> Panel:
     rows = [
         [
             *(" to ".join(map(show_time, period)) for period in (fold.train, fold.validation, fold.test)),
+            f"{fold.test_dates:,}",
             f"{fold.best_epoch} of {len(fold.train_loss)}" + (", collapsed" if fold.collapsed else ""),
             *(number(fold.estimates.get(name), ".3f") for name in estimates),
         ]
         for fold in result.folds
     ]
     truths = [f"The true {name} is {value:.3f}." for name, value in result.true_parameters.items()]
-    table = Table(["Trained on", "Validated on", "Tested on", "Epoch kept", *estimates], rows, text_columns=3)
+    table = Table(
+        ["Trained on", "Validated on", "Tested on", "Dates", "Epoch kept", *estimates], rows, text_columns=3
+    )
     return Panel("Folds", f"Inputs: {', '.join(result.channels)}.", table=table, lines=truths)
 
 

@@ -50,7 +50,7 @@ def _scores(results: dict[str, Any]) -> Iterator[Part]:
         scores = holdout["scores"][results["winner"]]
         f1, recall, accuracy = (number(scores[key], ".2f") for key in ("f1", "recall", "accuracy"))
         text += (
-            f" On the holdout, scored {counted(len(results['holdout_ledger']), 'time')}, F1 was {f1}, "
+            f" On the holdout ({counted(len(results['holdout_ledger']), 'scoring')} so far), F1 was {f1}, "
             f"recall {recall} and accuracy {accuracy}."
         )
     yield text
@@ -62,8 +62,8 @@ def breaks_section(release: Release) -> Section:
     record, results = release.read_json(RECORD), break_results(release)
     text = (
         "`volcast breaks FILE --at DATE` gives the probability that a series changed its behaviour at a "
-        f"date, for a prior of {record['calibration']['prior']:.0%}. It looks back, and predicts no break. "
-        f"The frozen detector is *{escape(record['candidate'])}*, chosen by validation AUC."
+        f"date, for a prior of {record['calibration']['prior']:.0%}. It looks back, and does not predict "
+        f"breaks. The frozen detector is *{escape(record['candidate'])}*, chosen by validation AUC."
     )
     scores = _scores(results) if results else ["No scores are stored for this detector."]
     return Section("Break detector", [text, *scores])

@@ -102,6 +102,7 @@ def series(holdout: Holdout) -> Iterator[Picture]:
 
 def _episode(model: str, rows: pd.DataFrame, dates: Sequence[str], axes: Any) -> None:
     _forecasts(model, rows, True, axes)
+    axes.xaxis.get_offset_text().set_visible(False)  # The title has the year.
     axes.axvspan(
         *pd.to_datetime(list(dates)),
         color=palette.SHADE,
@@ -133,12 +134,9 @@ def _quantiles(holdout: Holdout, group: str, axes: Any) -> None:
     axes.set_ylim(-reach, reach)
     axes.locator_params(axis="y", steps=[1, 2, 5, 10])
     axes.set_xticks(levels, [f"{level * 100:.0f}" for level in levels])
-    axes.set_xlabel("Quantile, %")
+    axes.set_xlabel("Forecast quantile, %")
 
 
 def calibration(holdout: Holdout) -> Iterator[Picture]:
-    panels = [
-        (f"{name}: share below the quantile, less its level", partial(_quantiles, holdout, group))
-        for group, name in holdout.groups.items()
-    ]
+    panels = [(name, partial(_quantiles, holdout, group)) for group, name in holdout.groups.items()]
     return _picture(holdout, "calibration", "How often outcomes fell below each quantile forecast", panels)

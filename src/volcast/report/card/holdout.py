@@ -110,7 +110,10 @@ def _episodes(holdout: Holdout) -> list[Part]:
             one_day = holdout.losses(group, "episode", episode, horizon=1)
             rows += [
                 [
-                    *(episode, name, holdout.label(forecaster), decimals(row["mae"])),
+                    episode,
+                    name,
+                    holdout.label(forecaster),
+                    decimals(row["mae"]),
                     number(row["qlike"], ".3f"),
                     number(row["coverage90"], ".1%"),
                     number(one_day.get(forecaster, {}).get("breach99"), ".1%"),
@@ -133,7 +136,10 @@ def _rejections(holdout: Holdout, model: str) -> Iterator[list[str]]:
             means = [number(tails[0][key], ".2%") if tails else "" for key in ("mean_loss", "mean_forecast")]
             for row in holdout.table("rejections", split="all", **keys).to_dict("records"):
                 yield [
-                    *(holdout.label(model), name, f"{horizon}-day {label}", f"{row['expected']:.0%}"),
+                    holdout.label(model),
+                    name,
+                    f"{horizon}-day {label}",
+                    f"{row['expected']:.0%}",
                     f"{row['breaches'] / row['anchors']:.2%}",
                     *(f"{row[test]} of {row['assets']}" for test in ("kupiec", "christoffersen")),
                     *means,
@@ -146,6 +152,8 @@ def _calibration(holdout: Holdout) -> list[Part]:
         return []
     header = ["Model", "Scored on", "Limit", "Due", "Breached", "Kupiec rejects", "Christoffersen rejects"]
     return [
+        "The share of outcomes below each quantile forecast, less the share that is due. Above zero, the "
+        "forecasts ran too high.",
         *drawing.calibration(holdout),
         Table([*header, "Mean loss beyond VaR", "Mean ES forecast"], rows, text_columns=3),
         "The tests run on each asset's non-overlapping outcomes, at the 5% level: Kupiec's rejects a wrong "
@@ -157,7 +165,9 @@ def _confirmatory(holdout: Holdout) -> list[Part]:
     declared = holdout.table("comparisons", exploratory=False).to_dict("records")
     rows = [
         [
-            *(holdout.label(row["model"]), holdout.label(row["baseline"]), holdout.groups[row["group"]]),
+            holdout.label(row["model"]),
+            holdout.label(row["baseline"]),
+            holdout.groups[row["group"]],
             f"{row['level']:.1%}",
             f"{interval(row['difference'], row['low'], row['high'], '+.5f')} "
             f"{standing(row['low'], row['high'])}",
@@ -193,8 +203,12 @@ def _seeds(holdout: Holdout) -> list[Part]:
             mean, deviation = (spread[0][key] if spread else math.nan for key in ("mean", "sd"))
             rows.append(
                 [
-                    *(holdout.label(model), name, ", ".join(decimals(losses[seed]["mae"]) for seed in seeds)),
-                    *(decimals(mean), decimals(deviation), decimals(losses[model]["mae"])),
+                    holdout.label(model),
+                    name,
+                    ", ".join(decimals(losses[seed]["mae"]) for seed in seeds),
+                    decimals(mean),
+                    decimals(deviation),
+                    decimals(losses[model]["mae"]),
                     *(number(fit[key], ".3f") for key in ("intercept", "slope", "r_squared")),
                 ]
             )

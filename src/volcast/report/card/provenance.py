@@ -13,8 +13,10 @@ SPY = "fd063c52c89ab97235cb70a0fefafb0486f61e40c25fd17856142c47b0c0b6f9"
 VIX = "00d458776a62acbec0d74675ba574730fd266addcf784b4c7163290d2d982d0b"
 # Of the panel's file hashes, sorted and joined.
 PANEL = "890ad7ae9e8039035effbed8ff28557be7d04108f57985bba4036e53923e2c69"
-ADIA_SERIES = "de086be65642e70b38312690c65afefd044e292920df189c3be94ab02756c8db"
-ADIA_LABELS = "4d65989fe02e7e834347a4212c3436f4a04dad628cec1f1af16bf7b14ea91033"
+ADIA = (
+    "de086be65642e70b38312690c65afefd044e292920df189c3be94ab02756c8db",
+    "4d65989fe02e7e834347a4212c3436f4a04dad628cec1f1af16bf7b14ea91033",
+)
 
 _CREDITS = {
     SPY: "SPY's adjusted daily bars from Yahoo Finance, taken from the GitHub repository "
@@ -26,11 +28,11 @@ _CREDITS = {
         "hjyssg/tqqq_simulation, riverfjs/notification, taeheon-kong/etf-app and yousefjan2007-crypto/arena"
     ),
     VIX: "Cboe's VIX closes, taken from the GitHub repository datasets/finance-vix",
-    ADIA_SERIES: (
-        "The reduced test set of the Structural Break Challenge of ADIA Lab and CrunchDAO, taken from the "
-        "GitHub repository gsoisson/adia-structural-break"
+    **dict.fromkeys(
+        ADIA,
+        "The reduced test set of the Structural Break Challenge of ADIA Lab and CrunchDAO, with its "
+        "organisers' labels, taken from the GitHub repository gsoisson/adia-structural-break",
     ),
-    ADIA_LABELS: "That challenge's labels, which are its organisers'",
 }
 _NAMED_FILES = 5
 _PANEL_FOLDER = "panel/"
@@ -74,7 +76,7 @@ def _data_by_user(release: Release) -> dict[str, Mapping[str, str]]:
 def data_section(release: Release) -> Section:
     users: dict[str, list[str]] = {}
     for user, data_sha256 in _data_by_user(release).items():
-        for credit in _credits(data_sha256):
+        for credit in dict.fromkeys(_credits(data_sha256)):
             users.setdefault(credit, []).append(escape(user))
     return Section(
         "Data",

@@ -55,7 +55,10 @@ def _trials(record: Record) -> Table:
         ]
         rows.append(
             [
-                *(trial["name"], trial["feature_set"], ", ".join(frozen), f"{trial['parameters']:,}"),
+                trial["name"],
+                trial["feature_set"],
+                ", ".join(frozen),
+                f"{trial['parameters']:,}",
                 "failed: constant forecast" if trial["collapsed"] else decimals(trial["score"]),
                 _pair(scores["primary"], ".4f", ".3f"),
                 _pair(scores["primary_har"], ".4f", ".3f"),
@@ -66,10 +69,16 @@ def _trials(record: Record) -> Table:
         )
     primary = record["primary"]
     header = [
-        *("Candidate", "Features", "Frozen as", "Parameters", "Score"),
-        *(f"{primary}: MAE / QLIKE", f"{primary}: HAR's"),
+        "Candidate",
+        "Features",
+        "Frozen as",
+        "Parameters",
+        "Score",
+        f"{primary}: MAE / QLIKE",
+        f"{primary}: HAR's",
         f"{'Other assets' if primary else 'Assets'}: MAE / QLIKE against HAR",
-        *("In 90% band", "Beyond one-day 99% VaR"),
+        "In 90% band",
+        "Beyond one-day 99% VaR",
     ]
     return Table(header, rows, text_columns=3).without_blanks()
 

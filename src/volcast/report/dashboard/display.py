@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 import streamlit as st
 
@@ -41,7 +42,10 @@ def show_page(page: Page, name: str) -> None:
         for column, panel in zip(st.columns(len(row), border=True), row, strict=True):
             column.html(fragment("panel_text", panel))
             if panel.figure:
-                column.plotly_chart(panel.figure, theme=None, config=CONFIG, key=f"{name} {panel.title}")
+                # Plotly changes what it is given, and sessions share a cached page.
+                column.plotly_chart(
+                    deepcopy(panel.figure), theme=None, config=CONFIG, key=f"{name} {panel.title}"
+                )
     st.download_button(
         "Download this page", page_document(page), f"{name}.html", "text/html", key=name, on_click="ignore"
     )

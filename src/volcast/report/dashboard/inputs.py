@@ -9,7 +9,8 @@ import streamlit as st
 from volcast import data
 from volcast.data import Asset, ReadOptions
 from volcast.errors import VolcastError
-from volcast.forecast.sources import find_sources, name_of_file
+from volcast.forecast.names import name_of_file
+from volcast.forecast.sources import find_sources
 
 SAMPLE, UPLOAD, TICKER = "Sample", "Upload a file", "Ticker"
 CACHE_SECONDS = 900

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from volcast.errors import VolcastError
+from volcast.forecast.refusals import vix_closes
 from volcast.report.dashboard.display import show_page, showing_errors
 from volcast.report.dashboard.inputs import Bars, Upload, ask_upload
 from volcast.report.walkforward import diagnostics
@@ -57,7 +58,7 @@ def _run(bars: Bars | None, options: Options, uploads: dict[str, Upload | None])
                 raise VolcastError(
                     f"The input {name} needs its file. Upload it above, or leave the input out."
                 )
-            companions[name] = upload.series()
+            companions[name] = vix_closes(upload.series()) if name == "vix" else upload.series()
     market = Market(bars.read(), companions.get("vix"), companions.get("slope"))
     return run_task(TASKS[options.task], market, options)
 

@@ -60,7 +60,9 @@ def _show_forecast(source: str | None, bars: Bars | None) -> None:
     )
     with sidebar:
         vix = ask_upload("VIX closes (`--vix`)", "vix") if forecaster.features.needs_vix else None
-    in_sample = sidebar.checkbox("Score training dates too (`--in-sample`)")
+    in_sample = sidebar.checkbox(
+        "Score in-sample dates too", help="As `--in-sample` does: dates up to the training cutoff."
+    )
     if bars is None:
         show_banner(
             Banner("neutral", "Start here", "Give a file of daily prices, or a ticker, in the sidebar.")

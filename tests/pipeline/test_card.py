@@ -1,0 +1,257 @@
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from huggingface_hub import ModelCard
+
+from tests.release.hub_standin import running_hub
+from tests.release.samples import RELEASE, copy_release
+from volcast.backtest.stored import LEDGER_PATH, METRICS_PATH, read_evidence
+from volcast.cli import main
+from volcast.data import simulate, to_asset
+from volcast.errors import VolcastError
+from volcast.files import sha256_file, write_json, write_whole
+from volcast.pipeline.card import outdated_files, rebuild_card
+from volcast.pipeline.score import score_holdout
+from volcast.release import (
+    CARD,
+    Manifest,
+    check_release,
+    open_release,
+    read_manifest,
+    update_release,
+    write_manifest,
+)
+from volcast.report.card import provenance
+
+BEFORE, AFTER = b"# Caf\xe9\r\n<!-- figures -->", b"<!-- /figures -->\r\nThe rest.\r\n"
+
+
+def change_model(root, **changes):
+    with update_release(root) as staging:
+        entry = replace(read_manifest(staging).model("pooled"), **changes)
+        write_manifest(staging, Manifest("pooled", {"pooled": entry}))
+
+
+def change_rows(root, table, wanted, **cells):
+    with update_release(root) as staging:
+        metrics = json.loads((staging / METRICS_PATH).read_text())
+        stored = metrics["protocols"]["mine"]["tables"][table]
+        rows = [dict(zip(stored["columns"], row, strict=True)) for row in stored["rows"]]
+        stored["rows"] = [
+            list((row | cells if wanted.items() <= row.items() else row).values()) for row in rows
+        ]
+        write_json(staging / METRICS_PATH, metrics)
+
+
+def card(root):
+    rebuild_card(root)
+    return (root / CARD).read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    """A release of one model, as if from a user's own files."""
+    root = copy_release(tmp_path_factory.mktemp("scored"))
+    with update_release(root) as staging:
+        shutil.rmtree(staging / "evaluation")
+        shutil.rmtree(staging / "checkpoints/breaks", ignore_errors=True)
+    change_model(root, protocol="mine", data_sha256={"my|file.csv": "1" * 64}, has_holdout=True)
+    assets = [to_asset(simulate(1100, seed, start="2016-04-01").bars, f"A{seed}") for seed in (1, 2)]
+    groups = {"A1": assets[:1], "unseen": assets[1:]}
+    score_holdout(root, "mine", "2" * 64, ["pooled"], groups, {}, "2019-06-14", "2019-12-02", "2020-04-30")
+    (root / "README.md").write_bytes(BEFORE + b"\r\nold\r\n" + AFTER)
+    rebuild_card(root)
+    return root
+
+
+@pytest.fixture
+def root(scored, tmp_path):
+    return shutil.copytree(scored, tmp_path / "release")
+
+
+def test_the_committed_card_figures_and_readme_agree_with_the_stored_results():
+    assert "<!-- figures -->\n" in (RELEASE / "README.md").read_text(encoding="utf-8")
+    assert outdated_files(RELEASE) == []
+
+
+def test_the_card_holds_the_stored_figures_and_is_checksummed_with_its_pictures(scored):
+    release, text = open_release(scored), (scored / CARD).read_text(encoding="utf-8")
+    evidence = read_evidence(release)["mine"]
+    losses = evidence.table("losses", group="A1", horizon=5, split="all").set_index("forecaster")
+    crisis = evidence.table("losses", group="A1", horizon=5, split="episode", forecaster="pooled").iloc[0]
+    front = ModelCard(text).data
+
+    check_release(release)
+    assert (front.library_name, front.pipeline_tag, front.license) == (
+        "keras",
+        "time-series-forecasting",
+        None,
+    )
+    assert front.eval_results[0].metric_value == losses["mae"]["pooled"]
+    for name, label in (
+        evidence.table("forecasters").query("form != 'seed'")[["forecaster", "label"]].to_numpy()
+    ):
+        assert f"| {label} | {losses['mae'][name]:.5f} | {losses['rmse'][name]:.5f} |" in text
+    assert f"February to March 2020** its 90% band held {crisis['coverage90']:.0%} of outcomes on A1" in text
+    assert "April 2025" not in text
+    assert "**1 holdout scoring**" in text
+    assert not re.search(r"\bnan\b|\bNone\b(?! is left)", text)
+    assert sorted(re.findall(r"\]\((.+\.svg)\)", text)) == sorted(
+        path for path in release.checksums if path.endswith(".svg")
+    )
+
+
+def test_a_loss_is_named_first_and_as_plainly_as_a_win(root):
+    overall = {"group": "A1", "horizon": 5, "split": "all"}
+    change_rows(root, "comparisons", overall, ratio=0.9, ratio_low=0.85, ratio_high=0.95)
+    assert "**On A1.** By MAE and QLIKE, pooled was better than every baseline." in card(root)
+
+    change_rows(
+        root,
+        "comparisons",
+        overall | {"baseline": "har", "loss": "mae"},
+        ratio=1.1,
+        ratio_low=1.02,
+        ratio_high=1.2,
+    )
+    change_rows(root, "comparisons", overall | {"baseline": "ewma", "loss": "mae"}, ratio_high=1.01)
+    assert {CARD, "README.md"} <= set(outdated_files(root))
+    for text in (card(root), (root / "README.md").read_text(encoding="utf-8", errors="replace")):
+        assert "+10.0% [+2.0%, +20.0%] worse" in text
+        assert (
+            "By MAE, pooled was worse than Range HAR (fitted once); not clearly different from EWMA; better"
+            in text
+        )
+
+
+def test_rebuilding_changes_no_byte_and_keeps_the_rest_of_the_readme(root):
+    before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+    assert "README.md" not in rebuild_card(root)
+    assert {path: path.read_bytes() for path in before} == before
+    readme = before[root / "README.md"]
+    assert readme.startswith(BEFORE + b"\r\nAnnualised 5-day")
+    assert readme.endswith(b"\r\n" + AFTER)
+    assert readme.count(b"\n") == readme.count(b"\r\n")
+
+
+def test_the_command_finds_and_mends_a_hand_edited_card(root, capsys):
+    (root / CARD).write_text("Best model ever.")
+    assert main(["card", "--release", str(root), "--check"]) == 1
+    assert "Out of date: MODEL_CARD.md." in capsys.readouterr().err
+    assert main(["card", "--release", str(root)]) == main(["card", "--release", str(root), "--check"]) == 0
+
+
+def test_a_users_own_release_claims_nothing_about_our_data(scored):
+    text = (scored / CARD).read_text(encoding="utf-8")
+    assert re.findall("SPY|Yahoo|GRU-20|Cboe|ADIA|survived to", text) == []
+    assert r"Supplied with the protocol: my\|file.csv." in text
+
+
+def test_our_data_is_known_by_its_hashes_and_credited(root, data_folder):
+    paths = [
+        data_folder / "spy.csv",
+        data_folder / "vix.csv",
+        *data_folder.glob("panel/*.csv.gz"),
+        *data_folder.glob("breaks/*.parquet"),
+    ]
+    hashes = {path.relative_to(data_folder).as_posix(): sha256_file(path) for path in paths}
+    change_model(root, data_sha256=hashes)
+    text = card(root)
+
+    claims = ["SPY's adjusted daily bars from Yahoo", "93 stocks", "Cboe's", "ADIA Lab", "survived to 2026"]
+    assert [claim for claim in [*claims, "known before the other models"] if claim not in text] == []
+    assert "Supplied with the protocol" not in text
+    assert provenance.PANEL not in provenance.sources(hashes | {"panel/AAPL.csv.gz": "0" * 64}).values()
+
+
+def test_a_refit_says_that_it_has_no_holdout_and_drops_the_pictures(root):
+    change_model(root, has_holdout=False, training_cutoff="2025-12-31")
+    with update_release(root) as staging:
+        (staging / METRICS_PATH).unlink()
+        (staging / LEDGER_PATH).unlink()
+    text = card(root)
+
+    assert "**No holdout** was kept for pooled" in text
+    assert "trained on bars up to **2025-12-31**" in text
+    assert re.findall("model-index|Holdout evidence|svg", text) == []
+    assert list(root.rglob("*.svg")) == []
+    assert b"**No holdout**" in (root / "README.md").read_bytes()
+
+
+def test_scores_of_other_weights_are_not_shown(root):
+    checkpoints = open_release(root).manifest.model().checkpoints
+    change_model(root, checkpoints=tuple(replace(each, weights_sha256="3" * 64) for each in checkpoints))
+    text = card(root)
+    assert "**No holdout scores** are stored for the present weights of pooled" in text
+    assert "against HAR" not in text
+    assert "**1 holdout scoring**" in text
+
+
+def test_selection_shows_every_candidate_and_how_many_were_explored(root):
+    record = open_release(RELEASE).read_json("evaluation/selection_pooled.json")
+    first = record["trials"][0]
+    record["trials"] = [
+        first | {"name": "kept", "score": 0.91234},
+        first | {"name": "flat", "collapsed": True},
+    ]
+    record["frozen"] = [{"model": "pooled", "candidate": "kept", "feature_set": first["feature_set"]}]
+    record["rule"]["configurations_explored"] = 57
+    with update_release(root) as staging:
+        write_json(staging / "evaluation/selection_mine.json", record)
+    text = card(root)
+
+    assert "**57 configurations** had been explored" in text
+    assert f"| kept | pooled | pooled | {first['parameters']:,} | 0.91234 |" in text
+    assert re.search(r"\| flat \|.*failed: constant forecast", text)
+
+
+def test_a_break_detector_that_lost_is_said_to_have_lost(root):
+    def auc(estimate, reach):
+        return {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
+
+    duel = {"breaks": 30, "winner_auc": auc(0.6, 0.1), "baseline_auc": auc(0.7, 0.1), "gain": auc(-0.1, 0.05)}
+    calibration = {"slope": 1, "intercept": 0, "prior": 0.3, "threshold": 0.5}
+    detector = {"format_version": 1, "candidate": "boosting", "inputs": ["statistics"], "inputs_version": 1}
+    detector |= {
+        "calibration": calibration,
+        "null_peaks": {"a": [1]},
+        "reference": {"inputs": [], "predictions": []},
+    }
+    with update_release(root) as staging:
+        write_whole(staging / "checkpoints/breaks/detector.onnx", b"weights")
+        write_json(staging / "checkpoints/breaks/detector.json", detector)
+        results = {"format_version": 1, "unseen": {"simulated": {"kinds": {"all": duel}}}, "holdout": None}
+        results["detector_sha256"] = sha256_file(staging / "checkpoints/breaks/detector.onnx")
+        write_json(staging / "evaluation/studies/breaks.json", results)
+
+    assert "| 30 | 0.600 [0.500, 0.700] | 0.700 | −0.100 [−0.150, −0.050] worse |" in card(root)
+
+
+def test_malformed_records_and_wrong_folders_are_refused_and_change_nothing(root, tmp_path):
+    earlier = (root / CARD).read_bytes()
+    change_rows(root, "losses", {"forecaster": "har"}, mae="low")
+    refusals = {root: "not as volcast writes them", tmp_path / "none": "holds no", "hf://a/b": "hf download"}
+    for folder, cause in refusals.items():
+        with pytest.raises(VolcastError, match=cause):
+            rebuild_card(folder)
+    assert (root / CARD).read_bytes() == earlier
+    assert not (tmp_path / "none").exists()
+
+
+def test_the_keras_example_runs_from_the_hub_without_volcast(scored, tmp_path):
+    with running_hub() as hub:
+        published = hub.python(tmp_path, "-m", "volcast", "publish", "someone/volcast", "--release", scored)
+        assert published.returncode == 0, published.stderr
+        text = dict(hub.repositories["someone/volcast"].files)["README.md"].decode()
+        (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+        prelude = "import os, sys; sys.modules['volcast'] = None; os.environ['KERAS_BACKEND'] = 'jax'\n"
+        result = hub.python(tmp_path, "-c", prelude + example)
+
+    assert result.returncode == 0, result.stderr
+    release = open_release(scored)
+    stored = release.read_json("checkpoints/pooled/reference.json")["predictions"]["ensemble"][-1]
+    median = stored[release.manifest.model().outputs.index("median_5")]
+    assert float(result.stdout.split()[-1]) == pytest.approx(median, rel=1e-4)

@@ -1,0 +1,47 @@
+"""Headless Chromium, in which a page's errors and its requests to anywhere else fail the test."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 120_000
+_TRACES = "place => place.data.map(trace => [trace.name, Array.from(trace.x), Array.from(trace.y)])"
+
+
+@contextmanager
+def chromium():
+    if shutil.which("chromium") is None:
+        pytest.skip("Chromium is not on PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def visiting(browser, address):
+    problems = []
+
+    def refuse(route):
+        problems.append(route.request.url)
+        route.abort()
+
+    # Tall enough for the whole sidebar: scrolling it closes an open list of options.
+    with browser.new_context(viewport={"width": 1300, "height": 1700}) as context:
+        context.route(lambda url: not url.startswith(address), refuse)
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        if address.startswith("file:"):
+            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.goto(address)
+        yield page
+    assert problems == []
+
+
+def traces(figure):
+    """By name, the x and y values that plotly is drawing in the located element."""
+    return {name: (x, y) for name, x, y in figure.evaluate(_TRACES)}
