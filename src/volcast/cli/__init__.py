@@ -21,6 +21,14 @@ COMMANDS = (
     "ablate",
     "publish",
 )
+# The commands that only run frozen models, and what they can do without: wherever they are installed, pandas
+# loads pyarrow and arch loads matplotlib. scikit-learn, which a report needs, fails on a blocked pyarrow.
+_UNUSED_MODULES = {
+    "predict": ("pyarrow",),
+    "breaks": ("pyarrow",),
+    "backtest": ("pyarrow", "matplotlib"),
+    "report": ("matplotlib",),
+}
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -43,4 +51,5 @@ def main(arguments: Sequence[str]) -> int:
 
 def script() -> NoReturn:
     """The `volcast` executable."""
-    run_script(lambda: _run(sys.argv[1:]), forecasts=sys.argv[1:2] == ["predict"])
+    unused = _UNUSED_MODULES.get("".join(sys.argv[1:2]), ())
+    run_script(lambda: _run(sys.argv[1:]), forecasts=bool(unused), unused=unused)

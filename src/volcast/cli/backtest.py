@@ -17,7 +17,7 @@ from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
     from volcast.backtest.run import Backtest
-    from volcast.data import Asset
+    from volcast.forecast.sources import Reading
 
 Results = Sequence[tuple[str, "Backtest | VolcastError"]]
 
@@ -74,10 +74,11 @@ def backtest(
     forecast. Exit status: 0 if every asset has a verdict, 3 if only some do, 1 if none does.
     """
     from volcast.backtest.run import Settings, run_backtest
-    from volcast.cli.backtest_text import append_forecasts
+    from volcast.cli.backtest_text import forecasts_csv
     from volcast.files import replacing
     from volcast.forecast import load, parse_day
     from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.workers import across_cores
 
     sources = find_sources(files, tickers, sample)
     if forecasts is not None:
@@ -90,22 +91,25 @@ def backtest(
     settings.check(forecaster)
     closes = vix_for(forecaster, vix, files, sample)
 
+    def attempt(named: "Reading") -> tuple[str, "Backtest | VolcastError", str]:
+        name, asset = named
+        if isinstance(asset, VolcastError):
+            return name, asset, ""
+        try:
+            result = run_backtest(forecaster, asset, settings, closes)
+        except VolcastError as error:
+            return name, error, ""
+        wanted = forecasts is not None or output == OutputFormat.CSV
+        return name, result.without_forecasts(), forecasts_csv(result) if wanted else ""
+
+    # The forecasts wait on disk: a long watchlist's would not fit in memory.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as rows:
-
-        def attempt(asset: "Asset | VolcastError") -> "Backtest | VolcastError":
-            if isinstance(asset, VolcastError):
-                return asset
-            try:
-                result = run_backtest(forecaster, asset, settings, closes)
-            except VolcastError as error:
-                return error
-            # The forecasts wait on disk: a long watchlist's would not fit in memory.
-            if forecasts is not None or output == OutputFormat.CSV:
-                append_forecasts(result, rows)
-            return result.without_forecasts()
-
         progress = with_progress(sources, len(sources), "Backtesting")
-        results = [(name, attempt(asset)) for source in progress for name, asset in source.read(reading)]
+        assets = (named for source in progress for named in source.read(reading))
+        results = []
+        for name, result, text in across_cores(attempt, assets):
+            results.append((name, result))
+            rows.write(text.partition("\n")[2] if rows.tell() else text)
         results += unmatched_tickers(sources, [name for name, _ in results])
         if len(results) == 1 and isinstance(results[0][1], VolcastError):
             raise results[0][1]

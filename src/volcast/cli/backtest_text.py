@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import IO
 
 import pandas as pd
 
@@ -13,11 +12,11 @@ from volcast.forecast.spreadsheet import spreadsheet_text
 _EVENTS = {"band90": "90% band", "var95": "95% VaR", "var99": "99% VaR"}
 
 
-def append_forecasts(backtest: Backtest, file: IO[str]) -> None:
-    """Add a CSV row per horizon, forecaster and anchor, under a header if `file` is still empty."""
+def forecasts_csv(backtest: Backtest) -> str:
+    """A header, and a row per horizon, forecaster and anchor."""
     rows = backtest.forecasts()
     rows.insert(0, "ticker", spreadsheet_text(backtest.ticker or ""))
-    rows.to_csv(file, index=False, header=file.tell() == 0, float_format="%.7g", lineterminator="\n")
+    return rows.to_csv(index=False, float_format="%.7g", lineterminator="\n")
 
 
 def print_backtests(backtests: Sequence[Backtest]) -> None:

@@ -4,7 +4,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from volcast.cli.console import note
@@ -32,19 +32,24 @@ def exit_status(job: Callable[[], int | None]) -> int:
     return status
 
 
-def _trim_start_up() -> None:
+def _trim_start_up(unused: Sequence[str]) -> None:
     """Most of one forecast's time goes to imports. These settings suit no process but a forecast's own."""
-    # pandas loads pyarrow wherever it is installed, and forecasting has no use for it.
-    sys.modules.setdefault("pyarrow", None)  # type: ignore[arg-type]
+    for module in unused:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
 
 
-def run_script(job: Callable[[], int | None], *, forecasts: bool = False) -> NoReturn:
-    """Run `job` as the whole of this process. `forecasts` says that it does nothing but forecast."""
+def run_script(
+    job: Callable[[], int | None], *, forecasts: bool = False, unused: Sequence[str] = ("pyarrow",)
+) -> NoReturn:
+    """Run `job` as the whole of this process.
+
+    `forecasts` says that it only runs frozen models. Its libraries then cannot import the `unused` modules.
+    """
     if forecasts:
-        _trim_start_up()
+        _trim_start_up(unused)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A ticker that this locale cannot write must not cost the forecast.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -13,7 +13,8 @@ from volcast.cli.predict import EXIT_SOME_FAILED
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
-    from volcast.report.analysis import Analysis
+    from volcast.data import Asset
+    from volcast.report.watchlist import Entry
 
 MOST_ASSETS = 500
 Output = Annotated[
@@ -62,8 +63,9 @@ def report(
     from volcast.files import write_whole
     from volcast.forecast import load, parse_day
     from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.workers import across_cores
     from volcast.report.analysis import analyse
-    from volcast.report.watchlist import build_report
+    from volcast.report.watchlist import build_report, report_entry
 
     sources = find_sources(files, tickers, sample)
     _check_count(0 if sources[0].among_others else len(sources))
@@ -76,25 +78,25 @@ def report(
     if vix is not None and closes is None:
         note(f"Note: {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
 
-    def analyses() -> Iterator[tuple[str, "Analysis | VolcastError"]]:
+    def assets() -> Iterator[tuple[str, "Asset | VolcastError", bool]]:
         names: list[str] = []
         for source in with_progress(sources, len(sources), "Reporting"):
             readings = source.read(reading)
             names += [name for name, _ in readings]
             _check_count(len(names))
-            for name, asset in readings:
-                try:
-                    if isinstance(asset, VolcastError):
-                        raise asset
-                    yield (
-                        name,
-                        analyse(forecaster, asset, settings, closes, is_sample=source.kind == "sample"),
-                    )
-                except VolcastError as error:
-                    yield name, error
-        yield from unmatched_tickers(sources, names)
+            yield from ((name, asset, source.kind == "sample") for name, asset in readings)
+        yield from ((name, error, False) for name, error in unmatched_tickers(sources, names))
 
-    made = build_report(analyses())
+    def entry(named: tuple[str, "Asset | VolcastError", bool]) -> "Entry":
+        name, asset, is_sample = named
+        try:
+            if isinstance(asset, VolcastError):
+                raise asset
+            return report_entry(name, analyse(forecaster, asset, settings, closes, is_sample=is_sample))
+        except VolcastError as error:
+            return report_entry(name, error)
+
+    made = build_report(list(across_cores(entry, assets())))
     if made.assets == 1 and made.errors:
         raise made.errors[0][1]
     for name, error in made.errors:

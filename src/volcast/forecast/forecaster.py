@@ -174,7 +174,9 @@ class Forecaster:
         dropped = max(first + 1 - self.features.deciding_bars(window), 0)
         # Absurd prices overflow to infinity, which ends below as a row without a forecast.
         with np.errstate(all="ignore"):
-            table = self.features.table(asset.slice(dropped, None) if dropped else asset, vix, first - dropped)
+            table = self.features.table(
+                asset.slice(dropped, None) if dropped else asset, vix, first - dropped
+            )
         usable = np.flatnonzero(self.features.usable(table, window)[first - dropped :])
 
         def fill(batch: np.ndarray) -> None:

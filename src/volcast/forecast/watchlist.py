@@ -1,13 +1,7 @@
 """Forecasts for many assets, each with its own status: one bad asset does not stop the rest."""
 
 import datetime
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -18,11 +12,11 @@ from volcast.data.download import UnreachableError
 from volcast.errors import VolcastError
 from volcast.forecast.forecaster import Forecaster
 from volcast.forecast.result import Forecast
-from volcast.forecast.runtimes import usable_cores
 from volcast.forecast.sources import Source
+from volcast.forecast.workers import Item, Result, across_cores
 
-_FILES_PER_WORKER = 8
-_MAX_WORKERS = 8
+_FILES_PER_BATCH = 4
+_ASSETS_PER_BATCH = 8
 _UNANSWERED_DOWNLOADS = 3
 
 
@@ -67,12 +61,15 @@ class Watchlist:
     def outcomes(self, source: Source) -> list[Outcome]:
         where = source.location.encode(errors="replace").decode() if source.kind == "file" else source.kind
         try:
-            return [self._outcome(name, where, asset) for name, asset in source.read(self.options)]
+            readings = source.read(self.options)
+            return list(
+                self._map(lambda reading: self._outcome(where, *reading), readings, _ASSETS_PER_BATCH)
+            )
         except Exception as error:  # Even a bug of ours that one file meets must not cost the others.
             message = f"volcast failed on this file ({type(error).__name__}: {error}). Please report it."
             return [Outcome(source.name, where, "error", message=message)]
 
-    def _outcome(self, name: str, where: str, asset: Asset | VolcastError) -> Outcome:
+    def _outcome(self, where: str, name: str, asset: Asset | VolcastError) -> Outcome:
         try:
             if isinstance(asset, VolcastError):
                 raise asset
@@ -92,15 +89,15 @@ class Watchlist:
 
     def run(self, sources: Sequence[Source]) -> Iterator[list[Outcome]]:
         """Each source's outcomes, in order. Many files are shared among the cores, one in memory on each."""
-        workers = min(usable_cores(), len(sources) // _FILES_PER_WORKER, _MAX_WORKERS)
-        local = all(source.kind != "download" and source.location != "-" for source in sources)
-        if workers < 2 or not local or self.forecaster.runtime != "onnx":
-            yield from self._run_in_turn(sources)
-        elif sys.platform == "linux":
-            yield from self._run_forked(sources, workers)
-        else:
-            with ThreadPoolExecutor(workers) as pool:
-                yield from pool.map(self.outcomes, sources)
+        if all(source.kind != "download" and source.location != "-" for source in sources):
+            return self._map(self.outcomes, sources, _FILES_PER_BATCH)
+        return self._run_in_turn(sources)
+
+    def _map(self, job: Callable[[Item], Result], items: Sequence[Item], batch_size: int) -> Iterator[Result]:
+        """Keras has threads of its own, which do not survive a fork."""
+        if self.forecaster.runtime != "onnx":
+            return map(job, items)
+        return across_cores(job, items, batch_size, thread_safe=True)
 
     def _run_in_turn(self, sources: Sequence[Source]) -> Iterator[list[Outcome]]:
         """A provider that fails several times in a row is left alone: each try can wait for a time-out."""
@@ -112,39 +109,3 @@ class Watchlist:
             outcomes = self.outcomes(source)
             unanswered = [*unanswered, outcomes[0]] if outcomes and outcomes[0].unreachable else []
             yield outcomes
-
-    def _run_forked(self, sources: Sequence[Source], workers: int) -> Iterator[list[Outcome]]:
-        """Forked workers start with the libraries and the model already loaded, and share no lock."""
-        context = multiprocessing.get_context("fork")
-        try:
-            pool = ProcessPoolExecutor(workers, context, _start_worker, (self,))
-        except (OSError, NotImplementedError):  # Some containers have no semaphores.
-            yield from map(self.outcomes, sources)
-            return
-        try:
-            yield from pool.map(_worker_outcomes, sources, chunksize=_FILES_PER_WORKER // 2)
-        except BrokenExecutor as error:
-            raise VolcastError("A worker was killed, most likely for lack of memory. Free some.") from error
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-
-_worker_watchlist: Watchlist
-
-
-def _start_worker(watchlist: Watchlist) -> None:
-    global _worker_watchlist
-    _worker_watchlist = watchlist
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    if parent is not None:
-        parent.join()
-        os._exit(1)
-
-
-def _worker_outcomes(source: Source) -> list[Outcome]:
-    return _worker_watchlist.outcomes(source)

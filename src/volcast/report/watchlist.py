@@ -1,7 +1,9 @@
 """The report on one asset or many, as one file."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from markupsafe import Markup
 
 from volcast.errors import VolcastError
 from volcast.report.analysis import Analysis
@@ -19,15 +21,25 @@ class Report:
     errors: list[tuple[str, VolcastError]]
 
 
-def build_report(analyses: Iterable[tuple[str, Analysis | VolcastError]]) -> Report:
-    """Each analysis is dropped once it is written out, so a long watchlist takes little memory."""
-    articles, rows, errors = [], [], []
-    for name, analysis in analyses:
-        if isinstance(analysis, VolcastError):
-            errors.append((name, analysis))
-        page = failure_page(name, analysis) if isinstance(analysis, VolcastError) else asset_page(analysis)
-        articles.append(article(page))
-        rows.append(overview_row(name, analysis))
+@dataclass(frozen=True)
+class Entry:
+    """An asset written out. It is far smaller than its analysis, so a long watchlist takes little memory."""
+
+    name: str
+    article: Markup
+    overview_row: Sequence[str]
+    error: VolcastError | None
+
+
+def report_entry(name: str, analysis: Analysis | VolcastError) -> Entry:
+    page = failure_page(name, analysis) if isinstance(analysis, VolcastError) else asset_page(analysis)
+    error = analysis if isinstance(analysis, VolcastError) else None
+    return Entry(name, article(page), overview_row(name, analysis), error)
+
+
+def build_report(entries: Sequence[Entry]) -> Report:
+    rows = [entry.overview_row for entry in entries]
     overview = Table(OVERVIEW_HEADER, rows, text_columns=3).without_blanks() if len(rows) > 1 else None
     title = rows[0][0] if len(rows) == 1 else counted(len(rows), "asset")
-    return Report(html_document(title, articles, overview), len(rows), errors)
+    html = html_document(title, [entry.article for entry in entries], overview)
+    return Report(html, len(rows), [(entry.name, entry.error) for entry in entries if entry.error])
