@@ -1,0 +1,1 @@
+"""Timings of volcast beside the stock way. Run `python -m benchmarks --help`."""

@@ -1,0 +1,91 @@
+"""The fits of the reference selection grid, on spy.csv: python -m benchmarks.grid JOB
+
+Each fit runs for as many epochs as it did when the release was selected, and validates after each.
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from volcast.release import open_release
+from volcast.training.corpus import read_corpus
+from volcast.training.experiment import start_experiment
+from volcast.training.jobs import FitJob
+from volcast.training.protocol import read_protocol
+from volcast.training.runner import run_fits
+
+PROTOCOL = Path(__file__).parents[1] / "training" / "reference.toml"
+SAMPLE_FITS = 3  # The first candidate on the first fold, from each seed.
+_TIMED_EPOCHS = 3
+
+
+def fits_by_candidate() -> list[list[FitJob]]:
+    source = read_protocol(PROTOCOL)
+    protocol = source.protocol
+    corpus = read_corpus(protocol.data.model_copy(update={"folder": str(Path.cwd())}), PROTOCOL)
+    experiment = start_experiment(source, corpus, protocol.feature_set)
+    trials = open_release().read_json("evaluation/selection_reference.json")["trials"]
+
+    def as_long_as(job: FitJob, best_epoch: int) -> FitJob:
+        epochs = min(best_epoch + job.settings.patience, job.settings.epochs)
+        return replace(job, settings=replace(job.settings, epochs=epochs, patience=None))
+
+    return [
+        [
+            as_long_as(job, best_epoch)
+            for fold, best_epochs in zip(protocol.folds, trial["best_epochs"], strict=True)
+            for job, best_epoch in zip(
+                experiment.jobs(candidate, experiment.split(fold, candidate.window)), best_epochs, strict=True
+            )
+        ]
+        for candidate, trial in zip(protocol.candidates, trials, strict=True)
+    ]
+
+
+def stock_fit(job: FitJob, epochs: int) -> list[float]:
+    """Seconds from the start to the end of each epoch of `compile` and `fit`, with Keras' defaults."""
+    import keras
+
+    from volcast.training.fit import build
+
+    started, ends = time.perf_counter(), []
+    model = build(job.network, job.shapes, job.seed)
+    model.compile(keras.optimizers.Adam(job.settings.learning_rate), job.settings.loss)
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter() - started))
+    model.fit(
+        list(job.train.inputs),
+        job.train.targets,
+        batch_size=job.settings.batch_size,
+        epochs=epochs,
+        validation_data=(list(job.validation.inputs), job.validation.targets),
+        callbacks=[clock],
+        verbose=0,
+    )
+    return ends
+
+
+def _steps(job: FitJob) -> int:
+    return math.ceil(len(job.train) / job.settings.batch_size)
+
+
+def stock_estimate(jobs: list[FitJob]) -> float:
+    """One candidate's fits, from the last of a few epochs on the middle fold. Tracing counts only once."""
+    timed = jobs[len(jobs) // 2]
+    *_, before, last = stock_fit(timed, _TIMED_EPOCHS)
+    epoch = last - before
+    steps = sum(job.settings.epochs * _steps(job) for job in jobs)
+    return last - _TIMED_EPOCHS * epoch + epoch * steps / _steps(timed)
+
+
+JOBS: dict[str, Callable[[list[list[FitJob]]], object]] = {
+    "whole": lambda grid: run_fits([job for jobs in grid for job in jobs]),
+    "sample": lambda grid: run_fits(grid[0][:SAMPLE_FITS]),
+    "stock-whole": lambda grid: print(sum(map(stock_estimate, grid))),
+    "stock-sample": lambda grid: [stock_fit(job, job.settings.epochs) for job in grid[0][:SAMPLE_FITS]],
+}
+
+if __name__ == "__main__":
+    JOBS[sys.argv[1]](fits_by_candidate())
