@@ -11,6 +11,7 @@ import argparse
 import volcast
 from volcast.cli.console import print_forecast
 from volcast.cli.process import run_script
+from volcast.cli.reading import add_reading_options, reading_options
 
 
 def main() -> None:
@@ -23,12 +24,15 @@ def main() -> None:
     parser.add_argument("--ticker", help="names the asset, or picks it from a file of several")
     parser.add_argument("--as-of", metavar="DATE", help="forecast from this day, with no later bars")
     parser.add_argument("--vix", metavar="FILE", help="VIX closes, for a model that reads them")
+    add_reading_options(parser)
     args = parser.parse_args()
 
+    options = reading_options(vars(args))
     forecaster = volcast.load(f"hf://{args.repo_id}@{args.revision}", model=args.model, seed=args.seed)
-    print_forecast(
-        forecaster.predict(args.csv, ticker=args.ticker, as_of=args.as_of, vix=args.vix), args.as_of
+    forecast = forecaster.predict(
+        args.csv, ticker=args.ticker, as_of=args.as_of, vix=args.vix, options=options
     )
+    print_forecast(forecast, args.as_of)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 import volcast
 from volcast.cli.console import print_forecast
 from volcast.cli.process import run_script
+from volcast.cli.reading import add_reading_options, reading_options
 
 # Not resolve(): in a Hub snapshot this script is a link that leads out of the release.
 RELEASE = Path(__file__).absolute().parent.parent
@@ -22,18 +23,10 @@ def main() -> None:
     parser.add_argument("--ticker", help="names the asset, or picks it from a file of several")
     parser.add_argument("--as-of", metavar="DATE", help="forecast from this day, with no later bars")
     parser.add_argument("--vix", metavar="FILE", help="VIX closes, for a model that reads them")
-    reading = parser.add_argument_group("for what a file leaves open")
-    reading.add_argument("--date-order", metavar="dmy|mdy|ymd")
-    reading.add_argument("--decimal", metavar=".|,")
-    reading.add_argument("--encoding", metavar="NAME")
-    reading.add_argument("--split", action="append", default=[], metavar="DATE=RATIO")
-    reading.add_argument("--real-move", action="append", default=[], metavar="DATE|all")
-    reading.add_argument("--last-bar-final", action="store_true")
+    add_reading_options(parser)
     args = parser.parse_args()
 
-    options = volcast.ReadOptions.from_text(
-        args.date_order, args.decimal, args.encoding, args.split, args.real_move, args.last_bar_final
-    )
+    options = reading_options(vars(args))
     forecaster = volcast.load(RELEASE, model=args.model, seed=args.seed)
     forecast = forecaster.predict(
         args.csv, ticker=args.ticker, as_of=args.as_of, vix=args.vix, options=options

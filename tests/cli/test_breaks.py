@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.release.samples import RELEASE
+from tests.release.samples import RELEASE, add_tiny_model
 from volcast.cli import main
 from volcast.data import read_asset, simulate
 from volcast.errors import VolcastError
 from volcast.forecast.break_sources import read_observed
+from volcast.release import update_release
 
 DAYS = pd.bdate_range("2010-01-04", periods=2000, name="Date")
 DAY = f"{DAYS[1400]:%Y-%m-%d}"
@@ -134,3 +135,14 @@ def test_every_vendor_file_with_one_asset_is_read_as_bars(vendor_folder):
                 tested.add(path)
     assert len(tested) > 20
     assert {read_observed(str(path)).tested for path in tested} == {"daily log returns"}
+
+
+def test_a_release_without_a_detector_borrows_the_bundled_one(tmp_path, capsys):
+    with update_release(tmp_path) as staging:
+        add_tiny_model(staging, "mine")
+    arguments = ["breaks", "--sample", "--at", "2008-09-15", "--format", "json"]
+    assert main(arguments) == 0
+    bundled = capsys.readouterr().out
+    assert main([*arguments, "--release", str(tmp_path)]) == 0
+    output, errors = capsys.readouterr()
+    assert output == bundled and "so the bundled one is used" in errors

@@ -7,21 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volcast.cli.console import note, print_heading, print_json, print_table
-from volcast.cli.options import (
-    DateOrder,
-    Decimal,
-    Encoding,
-    LastBarFinal,
-    RealMoves,
-    Sample,
-    Scheduler,
-    Splits,
-    read_options,
-)
+from volcast.cli.options import Sample, Scheduler
+from volcast.cli.reading import with_reading_options
 from volcast.cli.walkforward import Degrees, ResultFormat
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
+    from volcast.data import ReadOptions
     from volcast.studies.ablation import Ablation, Variant
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -68,6 +60,7 @@ def _print(study: "Ablation") -> None:
     )
 
 
+@with_reading_options
 def ablate(
     file: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="Bars. Without any, a seeded GARCH simulation.")
@@ -102,12 +95,8 @@ def ablate(
     output: Annotated[
         ResultFormat, typer.Option("--format", help="How to print the result.")
     ] = ResultFormat.TABLE,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    splits: Splits = None,
-    real_moves: RealMoves = None,
-    last_bar_final: LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Refit the time-symmetric network without each of its parts, and show its learned activations."""
     if plot is not None and plot.suffix.lower() not in PICTURE_SUFFIXES:
@@ -119,7 +108,6 @@ def ablate(
 
     network = degree_options(TIME_SYMMETRIC, degrees)
     options = Options(task, lookback=lookback, horizon=horizon, epochs=epochs, loss=loss, network=network)
-    reading = read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     source = Source(file, ticker, sample, until=until, reading=reading)
     study = ablation.ablate(source, options, folds or (), seeds or ablation.DEFAULT_SEEDS, scheduler)
     for message in study.notes:

@@ -13,10 +13,12 @@ from volcast.cli import options
 from volcast.cli.console import note, print_json, printable, with_progress
 from volcast.cli.options import OutputFormat
 from volcast.cli.predict import EXIT_SOME_FAILED
+from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
     from volcast.backtest.run import Backtest
+    from volcast.data import ReadOptions
     from volcast.forecast.sources import Reading
 
 Results = Sequence[tuple[str, "Backtest | VolcastError"]]
@@ -46,6 +48,7 @@ def _check_destination(destination: Path, inputs: Sequence[str | Path]) -> None:
         raise VolcastError(f"{destination} is one of the files being read. Give --forecasts another name.")
 
 
+@with_reading_options
 def backtest(
     files: options.Files = None,
     tickers: options.Tickers = None,
@@ -61,12 +64,8 @@ def backtest(
     output: options.Format = OutputFormat.TABLE,
     bootstrap_seed: BootstrapSeed = 42,
     release: options.ReleaseSource = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    splits: options.Splits = None,
-    real_moves: options.RealMoves = None,
-    last_bar_final: options.LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Score the model on your bars against persistence, EWMA, GARCH, GJR and range HAR.
 
@@ -84,7 +83,6 @@ def backtest(
     if forecasts is not None:
         read = [source.location for source in sources if source.kind == "file"]
         _check_destination(forecasts, [*read, *([vix] if vix else [])])
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     first, last = (None if day is None else parse_day(day) for day in (start, end))
     forecaster = load(release, model, seed)
     settings = Settings(horizon, first, last, in_sample, bootstrap_seed)

@@ -7,9 +7,11 @@ import typer
 
 from volcast.cli import options
 from volcast.cli.console import note, print_heading, print_json, print_table, printable
+from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
+    from volcast.data import ReadOptions
     from volcast.forecast.breaks import Assessment, Scan
 
 
@@ -73,6 +75,7 @@ def _print_scan(title: str, scan: "Scan") -> None:
         print_table(["Date", "Scan p-value", "What moved"], rows, text_columns=(0, 2))
 
 
+@with_reading_options
 def breaks(
     file: Annotated[
         str | None,
@@ -108,22 +111,22 @@ def breaks(
     sample: options.Sample = False,
     release: options.ReleaseSource = None,
     layout: Annotated[Layout, typer.Option("--format", help="How to print the result.")] = Layout.TABLE,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    splits: options.Splits = None,
-    real_moves: options.RealMoves = None,
-    last_bar_final: options.LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Give the probability that a series changed its behaviour at a date, or scan for such dates."""
-    from volcast.forecast.break_detector import load_detector
+    from volcast.forecast.break_detector import RECORD, load_detector
     from volcast.forecast.break_sources import read_observed
     from volcast.forecast.breaks import Assessment, break_at, find_breaks
+    from volcast.release import open_release
 
     if not (file or ticker or sample):
         raise VolcastError("No series was given. Name a FILE, --ticker T to download, or --sample.")
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
-    detector = load_detector(release)
+    opened = open_release(release)
+    if release is not None and not opened.has(RECORD):
+        note("This release has no break detector, so the bundled one is used.")
+        opened = open_release()
+    detector = load_detector(opened)
     observed = read_observed(file, ticker, sample, column, transform, reading)
     for message in observed.notes:
         note(message)

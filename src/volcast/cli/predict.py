@@ -8,9 +8,11 @@ import typer
 from volcast.cli import options
 from volcast.cli.console import note, print_json, printable, with_progress
 from volcast.cli.options import OutputFormat, Runtime
+from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
+    from volcast.data import ReadOptions
     from volcast.forecast.watchlist import Outcome
 
 EXIT_SOME_FAILED = 3
@@ -34,6 +36,7 @@ def _print_notes(outcomes: Sequence["Outcome"]) -> None:
                 note(printable(f"{'Note' if forecast else 'Error'}: {label}{text}"))
 
 
+@with_reading_options
 def predict(
     files: options.Files = None,
     tickers: options.Tickers = None,
@@ -46,12 +49,8 @@ def predict(
     output: options.Format = OutputFormat.TABLE,
     release: options.ReleaseSource = None,
     runtime: options.RuntimeChoice = Runtime.ONNX,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    splits: options.Splits = None,
-    real_moves: options.RealMoves = None,
-    last_bar_final: options.LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Forecast volatility and risk for one asset or a watchlist.
 
@@ -63,7 +62,6 @@ def predict(
     from volcast.forecast.watchlist import Outcome, Watchlist
 
     sources = find_sources(files, tickers, sample)
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     day = None if as_of is None else parse_day(as_of).date()
     forecaster = load(release, model, seed, runtime.value)
     watchlist = Watchlist(forecaster, vix_for(forecaster, vix, files, sample), day, max_age, reading)

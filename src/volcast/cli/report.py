@@ -10,10 +10,11 @@ from volcast.cli import options
 from volcast.cli.backtest import BootstrapSeed, End, Horizon, InSample, Start
 from volcast.cli.console import note, printable, with_progress
 from volcast.cli.predict import EXIT_SOME_FAILED
+from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
-    from volcast.data import Asset
+    from volcast.data import Asset, ReadOptions
     from volcast.report.watchlist import Entry
 
 MOST_ASSETS = 500
@@ -30,6 +31,7 @@ def _check_count(assets: int) -> None:
         )
 
 
+@with_reading_options
 def report(
     files: options.Files = None,
     tickers: options.Tickers = None,
@@ -44,12 +46,8 @@ def report(
     vix: options.Vix = None,
     bootstrap_seed: BootstrapSeed = 42,
     release: options.ReleaseSource = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    splits: options.Splits = None,
-    real_moves: options.RealMoves = None,
-    last_bar_final: options.LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Write the latest forecast and its backtest as one interactive page that opens offline.
 
@@ -69,7 +67,6 @@ def report(
 
     sources = find_sources(files, tickers, sample)
     _check_count(0 if sources[0].among_others else len(sources))
-    reading = options.read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     first, last = (None if day is None else parse_day(day) for day in (start, end))
     forecaster = load(release, model, seed)
     settings = Settings(horizon, first, last, in_sample, bootstrap_seed)

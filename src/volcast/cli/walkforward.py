@@ -2,23 +2,17 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from volcast.cli.console import note, print_json
-from volcast.cli.options import (
-    DateOrder,
-    Decimal,
-    Encoding,
-    LastBarFinal,
-    RealMoves,
-    Sample,
-    Scheduler,
-    Splits,
-    read_options,
-)
+from volcast.cli.options import Sample, Scheduler
+from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
+
+if TYPE_CHECKING:
+    from volcast.data import ReadOptions
 
 
 class ResultFormat(StrEnum):
@@ -36,6 +30,7 @@ def _option(metavar: str, description: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=description)
 
 
+@with_reading_options
 def walkforward(
     file: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="Bars. Without any, a seeded GARCH simulation.")
@@ -72,12 +67,8 @@ def walkforward(
         ResultFormat, typer.Option("--format", help="How to print the result.")
     ] = ResultFormat.TABLE,
     report: Annotated[Path | None, _option("FILE.html", "Also write the diagnostics as a page.")] = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    splits: Splits = None,
-    real_moves: RealMoves = None,
-    last_bar_final: LastBarFinal = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Refit a network as time passes, and test it against the textbook forecasts."""
     from volcast.studies.symmetry import degree_options
@@ -99,7 +90,6 @@ def walkforward(
         loss=loss,
         network=degree_options(model, degrees),
     )
-    reading = read_options(date_order, decimal, encoding, splits, real_moves, last_bar_final)
     if report is not None and report.suffix.lower() not in {".html", ".htm"}:
         raise VolcastError(f"--report writes a web page, so {report} should end in .html.")
 

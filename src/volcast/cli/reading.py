@@ -1,0 +1,80 @@
+"""The options that tell the reader what a file leaves open, for every command and example that reads bars."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+    from volcast.data import ReadOptions
+
+
+class _Flag(NamedTuple):
+    spelling: str
+    action: str
+    metavar: str | None
+    help: str
+
+
+# By the argument of `ReadOptions.from_text` that each one fills.
+_FLAGS = {
+    "date_order": _Flag(
+        "--date-order", "store", "dmy|mdy|ymd", "How to read dates that the file leaves open."
+    ),
+    "decimal": _Flag("--decimal", "store", ".|,", "The decimal mark, if the file leaves it open."),
+    "encoding": _Flag("--encoding", "store", "NAME", "The text encoding, in place of detection."),
+    "splits": _Flag(
+        "--split", "append", "DATE=RATIO", "Adjust for a split: 2024-10-28=2 or 2024-10-28=3:2. Repeatable."
+    ),
+    "real_moves": _Flag(
+        "--real-move", "append", "DATE|all", "A gap that looks like a split was real. Repeatable."
+    ),
+    "last_bar_final": _Flag(
+        "--last-bar-final", "store_true", None, "Keep a last bar dated today: its market has closed."
+    ),
+}
+_TYPES: dict[str, Any] = {"store": str | None, "append": list[str] | None, "store_true": bool}
+
+
+def reading_options(arguments: dict[str, Any]) -> "ReadOptions":
+    """The reader's options among a command line's parsed arguments."""
+    from volcast.data import ReadOptions
+
+    return ReadOptions.from_text(**{name: arguments[name] for name in _FLAGS})
+
+
+def add_reading_options(parser: "ArgumentParser") -> None:
+    group = parser.add_argument_group("for what a file leaves open")
+    for name, flag in _FLAGS.items():
+        shown: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {}
+        group.add_argument(flag.spelling, dest=name, action=flag.action, help=flag.help, **shown)
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the flags in place of the parameter `reading`, which gets them as one ReadOptions."""
+    import typer
+
+    own = dict(inspect.signature(command).parameters)
+    del own["reading"]
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if flag.action == "store_true" else None,
+            annotation=Annotated[
+                _TYPES[flag.action], typer.Option(flag.spelling, metavar=flag.metavar, help=flag.help)
+            ],
+        )
+        for name, flag in _FLAGS.items()
+    ]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**{name: arguments[name] for name in own}, reading=reading_options(arguments))
+
+    parameters = [*own.values(), *flags]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
