@@ -181,3 +181,23 @@ def test_a_file_of_many_blocks_is_read_whole_even_if_it_ends_oddly(monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK_CHARACTERS", 1000)
     for ending in (b"", b"Source: a vendor, 2023\n"):
         assert_same_bars(read_bars(csv_bytes(SEVERAL["interleaved"]) + ending, "BBB"), BARS)
+
+
+def test_lines_that_a_spreadsheet_quoted_whole_are_unwrapped():
+    lines = csv_bytes(BARS, decimal=",").decode().splitlines()
+    wrapped = "".join('"{}"\r\n'.format(line.replace('"', '""')) for line in lines)
+    assert_same_bars(read_bars(wrapped.encode()), BARS)
+
+
+def test_an_appended_download_is_read_only_if_its_columns_are_in_the_same_order():
+    assert_same_bars(read_bars(csv_bytes(BARS[:50]) + csv_bytes(BARS[50:])), BARS)
+    reordered = BARS[["Close", "High", "Low", "Open", "Volume"]]
+    with pytest.raises(
+        VolcastError, match="Row 52 is a second header, with 'Close' where the first has 'Open'"
+    ):
+        read_bars(csv_bytes(BARS[:50]) + csv_bytes(reordered[50:]))
+
+
+def test_several_tickers_cannot_be_picked_from_one_unnamed_asset():
+    with pytest.raises(VolcastError, match="one asset, so it cannot be AAA, BBB"):
+        read_assets(BARS, ["AAA", "BBB"])

@@ -25,7 +25,10 @@ REFUSED = {
     "no header": [csv_bytes(BARS, header=False)],
     "names no close among 'Date', 'Open'": [csv_bytes(BARS.drop(columns="Close"))],
     "None of the columns .* holds dates": [csv_bytes(BARS, index=False)],
-    "web page": [b"<!DOCTYPE html>\n<html><body>Too many requests</body></html>"],
+    "web page, XML or JSON": [
+        b"<!DOCTYPE html>\n<html><body>Too many requests</body></html>",
+        BARS.reset_index().to_json(orient="records", date_format="iso").encode(),
+    ],
     "weekly bars": [spaced("W-FRI"), pd.concat({"A": spaced("W"), "B": spaced("W")}, names=["Ticker"])],
     "monthly bars": [csv_bytes(spaced("MS"), date_format=form) for form in ("%d/%m/%Y", "%m/%d/%Y", "%Y-%m")],
     "intraday bars": [
@@ -33,7 +36,10 @@ REFUSED = {
         spaced("12h"),
         csv_bytes(spaced("h"), date_format="%d/%m/%Y %H:%M"),
     ],
-    "several assets without a ticker column": [csv_bytes(pd.concat([BARS, 2 * BARS]))],
+    "several assets, which need a column named Ticker": [
+        pd.concat({"A": BARS, "B": 2 * BARS}),
+        csv_bytes(pd.concat([BARS, 2 * BARS])),
+    ],
     "Row 12 has prices, but its date '2021-11-31'": [CLEAN.replace(b"2021-11-15", b"2021-11-31")],
     "Row 81 has prices, but its date": [CLEAN.replace(b"2022-02-18", b"2022-02-30")],
     "Row 32 opens a quote": [CLEAN.replace(b"2021-12-13,", b'2021-12-13,"')],

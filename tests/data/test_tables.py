@@ -14,10 +14,11 @@ SERIES = pd.Series([13.2, -0.5], pd.DatetimeIndex(["2024-01-15", "2024-01-17"], 
         b"DATE,OPEN,CLOSE\n01/17/2024,1,-0.5\n01/15/2024,1,13.2\n01/15/2024,1,13.2\n",
         b"Zinsen\n\nDatum;Wert\n15.01.2024;13,2\n17.01.2024;-0,5\nQuelle: Bank\n",
         b"Price,Close,High\nTicker,^VIX,^VIX\nDate,,\n2024-01-15,13.2,14\n2024-01-17,-0.5,14\n",
+        b"Date,VIX Open,VIX Close\n2024-01-15,1,13.2\n2024-01-17,1,-0.5\nTotal,2,12.7\n",
         SERIES,
         SERIES.to_frame("Level").to_parquet(),
     ],
-    ids=["fred", "cboe", "german", "yfinance", "series", "parquet"],
+    ids=["fred", "cboe", "german", "yfinance", "prefixed and totalled", "series", "parquet"],
 )
 def test_a_series_is_read_from_its_usual_sources(source):
     pd.testing.assert_series_equal(read_series(source), SERIES, check_names=False)

@@ -116,3 +116,16 @@ def test_a_bad_volume_is_missing_and_costs_no_bar():
     asset = to_asset(source)
     np.testing.assert_equal(asset.column("Volume")[5:8], [np.nan, np.nan, 0])
     assert asset.sound.all() and "2021-11-08, 2021-11-09" in asset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("moment", "noted"),
+    [("2022-02-18T08:00-05:00", True), ("2021-06-01T12:00-05:00", True), ("2022-02-18T16:05-05:00", False)],
+)
+def test_a_bar_dated_ahead_of_new_yorks_session_is_kept_with_a_note(monkeypatch, moment, noted):
+    monkeypatch.setattr(
+        tidying, "now", lambda: datetime.datetime.fromisoformat(moment).astimezone(datetime.UTC)
+    )
+    asset = to_asset(BARS)
+    assert len(asset) == 80
+    assert any("dated 2022-02-18" in note for note in asset.notes) == noted

@@ -13,15 +13,17 @@ _WEEKEND_SHARE = 0.08  # A seven-day market has 14% of its bars on each day.
 _SPACINGS = ((20, "monthly"), (WEEKLY_STEP, "weekly"))
 
 
-def require_daily(days: np.ndarray, closes: np.ndarray, timed: bool) -> None:
+def require_daily(days: np.ndarray, closes: np.ndarray) -> None:
     """Refuse sorted rows that are, on the whole, not one a day."""
     steps = np.diff(days.view(np.int64))
     spaced = steps[steps > 0]
     if len(spaced) < len(steps):
         differing = (steps == 0) & (closes[1:] != closes[:-1])
         if differing.sum() > max(len(spaced) / 2, 2):
-            kind = "intraday bars" if timed else "intraday bars, or several assets without a ticker column"
-            raise not_daily(f"{kind}: about {len(days) / (len(spaced) + 1):.0f} rows a day")
+            raise not_daily(
+                f"intraday bars, about {len(days) / (len(spaced) + 1):.0f} a day "
+                "(or several assets, which need a column named Ticker)"
+            )
     # Long histories may start with monthly bars; the recent ones decide.
     if len(spaced) >= 2 and 2 * (spaced[-20:] >= WEEKLY_STEP).sum() > len(spaced[-20:]):
         step = np.median(spaced[-20:])

@@ -119,7 +119,10 @@ _RULES = (
     _Rule(
         "missing_price",
         lambda view: np.isnan(view.close),
-        lambda view, row: f"The bar of {view.days[row]} has no close. Fill it in from your source.",
+        lambda view, row: (
+            f"The bar of {view.days[row]} has no close, or no adjusted close where other bars have one. "
+            "Fill it in from your source."
+        ),
         spoils_next=True,
     ),
     _Rule(

@@ -53,6 +53,8 @@ class ReadOptions:
                 raise VolcastError(
                     f"{quote(self.encoding)} is not an encoding. Try utf-8 or cp1252."
                 ) from None
+        if not isinstance(self.splits, Mapping):
+            raise VolcastError("splits must give a ratio for each date, as in {'2024-10-28': 2}.")
         for day, ratio in self.splits.items():
             if not isinstance(ratio, Real) or not 1 / _LARGEST_SPLIT <= ratio <= _LARGEST_SPLIT:
                 raise VolcastError(f"The split of {quote(day)} needs a positive ratio of new shares to old.")

@@ -80,8 +80,10 @@ def read_assets(
     with open_sheets(source, options) as sheets:
         readers = rows_by_ticker(sheets, options)
     wanted: list[str | None] = list(dict.fromkeys(tickers))
-    if not wanted or (len(wanted) > 1 and None in readers):
-        wanted = list(readers)
+    if len(wanted) > 1 and None in readers:
+        unnamed = VolcastError(f"This is one asset, so it cannot be {listed(wanted)}. Give one --ticker.")
+        raise named(unnamed, source)
+    wanted = wanted or list(readers)
     assets: dict[str | None, Asset | VolcastError] = {}
     for ticker in wanted:
         try:
@@ -104,6 +106,10 @@ def _naming(source: Source, ticker: str | None) -> Iterator[None]:
 def _read_one(
     source: Source, ticker: str | None, options: ReadOptions
 ) -> tuple[str | None, Bars, ReadOptions]:
+    if not isinstance(options, ReadOptions):
+        raise VolcastError(f"options must be a volcast.ReadOptions, not {type(options).__name__}.")
+    if not isinstance(ticker, str | None):
+        raise VolcastError(f"ticker must be one name as text, such as 'SPY' or '7203', not {quote(ticker)}.")
     with open_sheets(source, options) as sheets:
         return _pick(rows_by_ticker(sheets, options), ticker, _memory(source), options, may_rename=True)
 

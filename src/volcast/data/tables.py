@@ -7,7 +7,7 @@ import pandas as pd
 
 from volcast.data.options import DEFAULT_OPTIONS, ReadOptions
 from volcast.data.parsing.dates import looks_like_date, parse_days
-from volcast.data.parsing.layout import aligned_names, date_column
+from volcast.data.parsing.layout import aligned_names, date_column, split_name
 from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, find_decimal, parse_numbers
 from volcast.data.parsing.sheets import Column, FrameSheet, Sheet, as_text
 from volcast.data.parsing.sources import Source, open_sheets
@@ -60,7 +60,9 @@ def read_series(
         position = _value_column(names, columns, date, column)
         values = parse_numbers(columns[position], _decimal([columns[position]], sheet, options))
         undated = np.isnat(days)
-        if (bad := np.where(undated, np.isfinite(values), values == UNREADABLE)).any():
+        bad = np.where(undated, np.isfinite(values), values == UNREADABLE)
+        bad[_footer(columns[date], undated)] = False
+        if bad.any():
             row = int(np.argmax(bad))
             culprit, expected = (date, "date") if undated[row] else (position, "number")
             cell = as_text(columns[culprit][row : row + 1])[0]
@@ -73,14 +75,23 @@ def read_series(
                 f"There are no dated values under {quote(names[position])}. Check the download."
             )
         index = pd.DatetimeIndex(days[known].astype("datetime64[us]"), name="Date")
-        return _one_a_day(
-            pd.Series(values[known], index=index, name=names[position]).sort_index(kind="stable")
-        )
+        return one_a_day(pd.Series(values[known], index=index, name=names[position]))
 
 
-def _one_a_day(series: pd.Series) -> pd.Series:
+def _footer(stamps: Column, undated: np.ndarray) -> list[int]:
+    """The rows after the last date that have a label, such as Total, in its place."""
+    first = len(undated) - int(np.argmin(undated[::-1])) if not undated.all() else len(undated)
+    labels = enumerate(as_text(stamps[first:]).tolist(), first)
+    return [row for row, label in labels if plain(label).isalpha()]
+
+
+def one_a_day(series: pd.Series) -> pd.Series:
+    """Oldest first, and without repeats. A date with two values is refused."""
+    if series.index.is_monotonic_increasing and series.index.is_unique:
+        return series
+    series = series.sort_index(kind="stable")
     repeats = series.index.duplicated()
-    conflicts = repeats & (series.diff() != 0).to_numpy()
+    conflicts = repeats & series.index.notna() & (series.diff() != 0).to_numpy()
     if conflicts.any():
         raise VolcastError(
             f"{series.index[conflicts][0]:%Y-%m-%d} appears more than once, with different values. "
@@ -139,6 +150,7 @@ def _value_column(names: list[str], columns: list[Column], date: int, wanted: st
         ranks = {position: fields_of(names[position]).get("close") for position in others}
         best = min((rank for rank in ranks.values() if rank is not None), default=None)
         found = [position for position in others if best is not None and ranks[position] == best]
+        found = found or [position for position in others if split_name(names[position])[0] == "close"]
         named = [position for position in others if names[position]] or others
         found = found or [position for position in named if _mostly_numbers(columns[position])]
     if len(found) == 1:

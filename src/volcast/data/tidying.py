@@ -18,6 +18,7 @@ from volcast.errors import VolcastError
 RANGE_TOLERANCE = 0.005  # How far, relatively, an open or close may lie outside the range.
 ROUNDING = 1e-9
 _SAME_PRICE = 1e-6
+_NEW_YORK = "America/New_York"
 _NEW_YORK_SESSION = (datetime.time(9, 30), datetime.time(16))
 
 # The kind and the message of a fault, by ISO date.
@@ -51,7 +52,7 @@ def tidy(rows: Rows, options: ReadOptions, known: Spoilt) -> Bars:
     draft = _Draft(rows, known)
     draft.sort()
     draft.drop_empty()
-    require_daily(draft.days, draft.values["close"], rows.timed)
+    require_daily(draft.days, draft.values["close"])
     draft.merge_duplicates()
     draft.blank_spoilt()
     draft.drop_filler()
@@ -182,6 +183,11 @@ class _Draft:
         elif not last_bar_final and _still_trading(self.days):
             reason = "today's session may not be over. If it is, give --last-bar-final"
         else:
+            if not last_bar_final and _is_before_new_york_opens(self.days[-1]):
+                self.notes.append(
+                    f"The last bar is dated {last}, a day on which New York has not opened yet. "
+                    "If its own session is not over, or the date is wrong, remove it."
+                )
             return
         self.keep(slice(None, -1))
         if len(self.days):
@@ -212,7 +218,16 @@ def _still_trading(days: np.ndarray) -> bool:
     if weekend_days(days)[-1] == 2:
         return True
     opening, closing = _NEW_YORK_SESSION
-    return opening <= moment.astimezone(ZoneInfo("America/New_York")).time() < closing
+    return opening <= moment.astimezone(ZoneInfo(_NEW_YORK)).time() < closing
+
+
+def _is_before_new_york_opens(day: np.datetime64) -> bool:
+    """Tokyo's bar of that day may be finished and Frankfurt's not, so it is kept with a note."""
+    moment = now()
+    if day < np.datetime64(moment.date()):
+        return False
+    opening = datetime.datetime.fromisoformat(f"{day}T{_NEW_YORK_SESSION[0]}")
+    return moment < opening.replace(tzinfo=ZoneInfo(_NEW_YORK))
 
 
 def _widen_range(days: np.ndarray, values: Values, notes: list[str]) -> Values:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_ROWS = 8
 _MOST_CELLS_IN_BLOCK = 20_000_000
 _DATA_LINE = re.compile(r"\d[^\d\n]{1,12}\d+[^\d\n]{1,12}\d|\d{6}")
+_QUOTED_LINE = re.compile(r'^"((?:[^"\n]++|"")*+)"$', re.MULTILINE)
 _PLAIN_MISSING = ["", "null", "NaN", "nan", "NA", "N/A"]
 # Eleven bytes hold an ISO date and what follows it, and spare making a Python string of each.
 _PARSER_TYPES = {"text": np.dtype(object), "number": np.dtype(float), "iso_date": np.dtype("S11")}
@@ -42,6 +44,12 @@ class TextSheet:
         self._started: Generator[str, None, None] | None = blocks()
         self._first_block = next(self._started, "")
         lines = _top_lines(self._first_block)
+        if _is_one_quoted_column(lines):
+            self._started.close()
+            self._blocks = partial(_unquoted, blocks)
+            self._started = self._blocks()
+            self._first_block = next(self._started)
+            lines = _top_lines(self._first_block)
         self._separator = _find_separator(lines)
         self.top, self._top_ends = _split_top(lines, self._separator)
         if any(len(row) > MAX_COLUMNS for row in self.top):
@@ -116,6 +124,18 @@ def _top_lines(block: str) -> list[str]:
         data_lines += _is_data(lines[-1])
         start = end
     return lines
+
+
+def _is_one_quoted_column(lines: list[str]) -> bool:
+    """A spreadsheet that did not split a CSV into columns saves each line as one quoted cell."""
+    rows = list(filter(_is_data, lines))
+    return bool(rows) and all(_QUOTED_LINE.fullmatch(line.rstrip("\n")) for line in rows)
+
+
+def _unquoted(blocks: Blocks) -> Generator[str, None, None]:
+    with closing(blocks()) as quoted:
+        for block in quoted:
+            yield _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), block)
 
 
 def _is_data(line: str) -> bool:

@@ -27,7 +27,6 @@ class Layout:
     Attributes:
         start: The first row below the header.
         series: The numeric columns of each ticker that the header names, or of None.
-        timed: Whether rows carry a time of day.
     """
 
     names: list[str]
@@ -35,12 +34,11 @@ class Layout:
     date: int
     ticker: int | None
     series: dict[str | None, Fields]
-    timed: bool
 
 
 def find_layout(top: list[list[str]]) -> Layout:
     header = _header_row(top)
-    if header is None:
+    if header is None or _is_markup(top):
         raise _no_header(top)
     names = aligned_names(top, header)
     date = date_column(names, top[header + 1 :])
@@ -55,15 +53,12 @@ def find_layout(top: list[list[str]]) -> Layout:
     if start < len(top) and top[start] and "date" in fields_of(top[start][0]):
         start += 1
     tickers = [position for _, position in _ranked(names, "ticker") if position != date]
-    stamps = [row[date] for row in top[start:] if len(row) > date]
     return Layout(
         names=names,
         start=start,
         date=date,
         ticker=tickers[0] if tickers else None,
         series=series or _flat_series(tuple(names), date),
-        timed=any(":" in stamp or (stamp.isdigit() and len(stamp) > 8) for stamp in stamps)
-        or any(position != date for _, position in _ranked(names, "clock")),
     )
 
 
@@ -110,7 +105,7 @@ def _header_row(top: list[list[str]]) -> int | None:
     for number, row in enumerate(top):
         if sum(map(bool, row)) < 2 or any(is_number(cell) and not cell.isdigit() for cell in row[:8]):
             continue
-        found = {field for name in row for field in fields_of(name) or [_split_name(name)[0]] if field}
+        found = {field for name in row for field in fields_of(name) or [split_name(name)[0]] if field}
         if found & {"close", "adjusted_close"} and len(found) > most:
             best, most = number, len(found)
         if found.issuperset(PRICES):
@@ -140,7 +135,7 @@ def _flat_series(names: tuple[str, ...], date: int) -> dict[str | None, Fields]:
     fields = _fields(columns)
     groups: dict[str, Fields] = {}
     for position, name in columns:
-        field, ticker = _split_name(name)
+        field, ticker = split_name(name)
         if field and not fields_of(name):
             groups.setdefault(ticker, {}).setdefault(field, []).append((0, position))
     closes = {ticker: group for ticker, group in groups.items() if _has_close(group)}
@@ -155,7 +150,7 @@ def _flat_series(names: tuple[str, ...], date: int) -> dict[str | None, Fields]:
 
 
 @lru_cache(maxsize=4096)
-def _split_name(name: str) -> tuple[str | None, str]:
+def split_name(name: str) -> tuple[str | None, str]:
     """The field and the ticker in a name that has both; the longest field name wins."""
     name = re.sub(r"""[()'"]""", "", name[:80])
     splits = []
@@ -207,11 +202,15 @@ def _filled(cells: list[str]) -> list[str]:
     return filled
 
 
+def _is_markup(top: list[list[str]]) -> bool:
+    return any(top[0]) and top[0][0].startswith(("<!", "<html", "<?xml", "{", "[{"))
+
+
 def _no_header(top: list[list[str]]) -> VolcastError:
     rows = [row for row in top if any(row)]
     if not rows:
         return VolcastError("There is no data. If it comes from a download, that failed: download it again.")
-    if rows[0][0].startswith(("<!", "<html", "<?xml", "{", "[{")):
+    if _is_markup(rows):
         return VolcastError(
             "This is a web page, XML or JSON, and not a table with a header. If it comes from a download, "
             "that may have failed. Save the prices as CSV."

@@ -13,7 +13,7 @@ from volcast.data.parsing.dates import is_iso_date, parse_days
 from volcast.data.parsing.layout import Fields, Layout, find_layout
 from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, decimal_in, find_decimal, parse_numbers
 from volcast.data.parsing.sheets import Column, Kind, Sheet, as_text, distinct, is_text
-from volcast.data.parsing.vocabulary import PRICES
+from volcast.data.parsing.vocabulary import PRICES, fields_of
 from volcast.data.wording import counted, listed, printable, quote
 from volcast.errors import VolcastError
 
@@ -29,13 +29,11 @@ class Rows:
         days: datetime64[D].
         values: float64 by field, for the fields that the source has. An empty cell is NaN.
         unreadable: What is wrong with a row whose prices could not be read, by position.
-        timed: Whether the source gives times of day.
     """
 
     days: np.ndarray
     values: dict[str, np.ndarray]
     unreadable: dict[int, str]
-    timed: bool
     notes: tuple[str, ...] = ()
 
 
@@ -112,6 +110,7 @@ class _Table:
         columns = self.body.columns
         self.days = parse_days(columns[layout.date], options.date_order)
         self.numbers = _numbers({position: columns[position] for position in fields}, fields, sheet, options)
+        self._check_repeated_headers(fields)
         self.spans: dict[str | None, slice] = {None: slice(None)}
         # Where each row lies in the source, if the tickers' rows were interleaved there.
         self.origins: np.ndarray | None = None
@@ -124,6 +123,21 @@ class _Table:
             self.days = self.days[self.origins]
             for position in self.numbers:
                 self.numbers[position] = self.numbers[position][self.origins]
+
+    def _check_repeated_headers(self, fields: dict[int, str]) -> None:
+        """A download that was appended to an older one may have its columns in another order."""
+        undated = np.isnat(self.days)
+        if not undated.any():
+            return
+        before_bars = np.logical_or.accumulate(~undated[::-1])[::-1]
+        for position, field in fields.items():
+            for row in np.flatnonzero(undated & before_bars & (self.numbers[position] == UNREADABLE)):
+                name = self._cell(position, int(row))
+                if fields_of(name) and field not in fields_of(name):
+                    raise VolcastError(
+                        f"Row {self.body.first_row + row} is a second header, with {quote(name)} where the "
+                        f"first has {quote(self.layout.names[position])}. Give all rows one column order."
+                    )
 
     def readers(self) -> dict[str | None, Callable[[], Rows]]:
         return {
@@ -158,7 +172,7 @@ class _Table:
                     f"row {self.body.first_row + positions[index]} has more values than the header has names "
                     "(an unquoted comma in a number does that)"
                 )
-        return Rows(days, values, unreadable, self.layout.timed, tuple(notes))
+        return Rows(days, values, unreadable, tuple(notes))
 
     @cached_property
     def _overfull(self) -> np.ndarray:

@@ -9,24 +9,24 @@ COLUMN_NAMES = {
     "date": """date, trade date, trading date, price date, session date, datum, handelstag, fecha, data,
         dato, tarih, дата, 日期, 交易日期, 日付, 날짜, 일자, datetime, date time, timestamp, time stamp,
         open time, time, gmt time, local time, zeit, 时间, day, tag, dt, unix, epoch, t, index,
-        index level 0""",
-    "clock": "time, zeit, uhrzeit, heure, hora, czas, время, 时间",
+        index level 0, window start, dlycaldt""",
     "ticker": """ticker, tickers, symbol, symbols, ticker symbol, ts code, tic, sym, code, stock code, ric,
         isin, wkn, symbole, simbolo, тикер, 股票代码, 证券代码, 代码, instrument, asset, stock, security,
         pair, permno, name""",
     "open": """open, open price, opening price, opening, px open, eröffnung, eroeffnung, eröffnungskurs,
         eroeffnungskurs, erster, erster kurs, ouverture, ouv, apertura, abertura, otwarcie, openingskoers,
-        açılış, открытие, откр, 开盘, 开盘价, 開盤, 開盤價, 始値, 시가, o""",
+        açılış, открытие, откр, 开盘, 开盘价, 開盤, 開盤價, 始値, 시가, openprc, dlyopen, o""",
     "high": """high, high price, day high, highest, px high, hoch, tageshoch, höchst, hoechst, höchstkurs,
         hoechstkurs, plus haut, haut, máximo, máxima, massimo, najwyższy, hoog, yüksek, максимум, макс, 最高,
-        最高价, 最高價, 高, 高値, 고가, max, h""",
+        最高价, 最高價, 高, 高値, 고가, askhi, dlyhigh, max, h""",
     "low": """low, low price, day low, lowest, px low, tief, tagestief, tiefst, tiefstkurs, plus bas, bas,
-        mínimo, mínima, najniższy, laag, düşük, минимум, мин, 最低, 最低价, 最低價, 低, 安値, 저가, min, l""",
+        mínimo, mínima, najniższy, laag, düşük, минимум, мин, 最低, 最低价, 最低價, 低, 安値, 저가, bidlo,
+        dlylow, min, l""",
     "close": """close, close last, close price, closing price, closing, px last, schluss, schlusskurs,
         clôture, fermeture, cierre, fechamento, chiusura, zamknięcie, slot, slotkoers, kapanış,
         закрытие, 收盘, 收盘价, 收盤, 收盤價, 終値, 종가, last, latest, last price, zuletzt, letzter,
         letzter kurs, dernier, último, ostatnio, laatste, şimdi, settle, settlement, price,
-        kurs, cours, precio, цена, c""",
+        kurs, cours, precio, цена, dlyclose, prc, c""",
     "adjusted_open": "adj open, adjusted open, open adj",
     "adjusted_high": "adj high, adjusted high, high adj",
     "adjusted_low": "adj low, adjusted low, low adj",
@@ -38,10 +38,10 @@ COLUMN_NAMES = {
     "adjusted_volume": "adj volume, adjusted volume, volume adj",
     "volume": """volume, vol, total volume, share volume, shares traded, total traded quantity, no of shares,
         px volume, real volume, stück, stueck, stücke, volumen, wolumen, hacim, hac, объём, 成交量, 交易量,
-        出来高, 거래량, tickvol, tick volume, volumefrom, v""",
+        出来高, 거래량, tickvol, tick volume, volumefrom, dlyvol, v""",
 }
 PRICES = ("open", "high", "low", "close")
-NUMERIC_FIELDS = tuple(field for field in COLUMN_NAMES if field not in ("date", "clock", "ticker"))
+NUMERIC_FIELDS = tuple(field for field in COLUMN_NAMES if field not in ("date", "ticker"))
 
 # Each month's full names. Any start of a name that fits one month alone is accepted too.
 MONTH_NAMES = (
