@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from tests.forecast.bars import bars, forecaster
+from tests.forecast.bars import bars, forecaster, with_split
 from tests.release.samples import PROJECT, copy_release
 
 
@@ -41,3 +42,17 @@ def test_the_script_lists_the_tickers_if_none_is_chosen(example, tmp_path):
     refused = example("--csv", "a.csv")
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "AAA" in refused.stderr and "BBB" in refused.stderr
+
+
+def test_a_declaration_that_a_refusal_names_is_taken(example, tmp_path):
+    with_split(bars(), -5).to_csv(tmp_path / "a.csv")
+    declaration = re.search(r"--split \S+", example("--csv", "a.csv").stderr)[0].split()
+    record = json.loads(example("--csv", "a.csv", *declaration).stdout)
+    assert record["trailing_5d_volatility"] == pytest.approx(
+        forecaster().predict(bars()).trailing_5d_volatility
+    )
+
+
+def test_the_data_package_needs_no_import_of_its_own():
+    script = "import volcast; print(len(volcast.data.simulate(70, 1).bars))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "70\n"

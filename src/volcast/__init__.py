@@ -28,6 +28,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "data":
+        return import_module("volcast.data")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

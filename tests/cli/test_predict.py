@@ -250,3 +250,21 @@ def test_a_full_disk_is_one_message(file):
         result = subprocess.run([*COMMAND, file], stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1] == "Error: Input or output failed: No space left on device."
+
+
+def test_a_folders_workbook_that_cannot_be_read_gets_a_status(predict, tmp_path):
+    save(bars(), tmp_path / "list/AAA.csv")
+    (tmp_path / "list/BBB.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(100))
+    status, output, errors = predict(tmp_path / "list", "--format", "json")
+    assert (status, column(output, "status")) == (3, ["stale", "error"])
+    assert "old or password-protected Excel workbook" in errors
+
+
+def test_assets_that_share_a_name_are_told_apart_by_their_files(predict, tmp_path):
+    first, second = (save(bars(), tmp_path / market / "ABC.csv") for market in ("us", "uk"))
+    output = predict(first, second)[1]
+    assert f"ABC ({first})" in output and f"ABC ({second})" in output
+
+
+def test_a_ticker_given_as_a_file_is_pointed_to_its_option(predict):
+    assert predict("BRK-B")[2].endswith("give --ticker BRK-B.\n")

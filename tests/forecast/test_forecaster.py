@@ -1,3 +1,4 @@
+import io
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -108,8 +109,11 @@ def test_a_date_that_training_saw_is_marked_in_sample():
 
 
 def test_a_seven_day_market_is_annualised_with_365_and_its_losses_are_not_rescaled():
-    weekdays = forecaster().predict(bars())
-    daily = forecaster().predict(bars().set_axis(pd.date_range("2020-01-01", periods=400)))
+    # The real network also reads the calendar, which would hide the rescaling.
+    outputs = len(forecaster().entry.outputs)
+    constant = replace(forecaster(), network=lambda inputs: np.full((len(inputs[0]), outputs), 0.2))
+    weekdays = constant.predict(bars())
+    daily = constant.predict(bars().set_axis(pd.date_range("2020-01-01", periods=400)))
     assert daily.days_per_year == 365
     assert sum("365" in note for note in daily.notes) == 1
     assert daily.median == pytest.approx(weekdays.median * math.sqrt(365 / 252), rel=1e-5)
@@ -154,7 +158,7 @@ def test_too_few_bars_are_refused_with_the_number_needed(model, needed):
 def test_a_recent_fault_is_refused_and_an_old_one_only_blanks_its_rows(model):
     with pytest.raises(VolcastError, match=f"(?s)(?=.*{day(bars(), -10)})(?=.*split)"):
         forecaster(model).predict(with_split(bars(), -10))
-    old = with_split(bars(), 100)
+    old = with_split(bars(), 95)
     assert forecaster(model).predict(old).median == pytest.approx(forecaster(model).predict(bars()).median)
     history = forecaster(model).history(old)
     assert old.index[90] in history.index
@@ -259,3 +263,51 @@ def test_a_contract_that_the_code_does_not_compute_is_refused(tmp_path, path, ch
     forge_json(copy_release(tmp_path), path, change)
     with pytest.raises(VolcastError, match="volcast version that made the release"):
         volcast.load(tmp_path, "gru20")
+
+
+@pytest.mark.parametrize("position", [-2, -30, -290])
+def test_a_stray_vix_close_costs_every_forecast_that_would_read_it(position):
+    closes = vix(800)
+    closes.iloc[position - 400] *= 100
+    model, stray_day = forecaster("pooled-vix"), day(bars(800), position - 400)
+    with pytest.raises(VolcastError, match=f"VIX close of {stray_day} is"):
+        model.predict(bars(800)[:400], vix=closes)
+    lost = model.history(bars(800), vix=vix(800)).index.difference(model.history(bars(800), vix=closes).index)
+    assert list(lost) == list(bars(800).index[position - 399 :][:300])
+
+
+def test_a_vix_series_with_two_closes_for_a_day_is_refused():
+    with pytest.raises(VolcastError, match=f"{day(bars(), -2)} appears more than once"):
+        forecaster("pooled-vix").predict(bars(), vix=pd.concat([vix(), 2 * vix()[-2:]]))
+
+
+def test_a_vix_files_refusal_gives_a_way_out_that_works_for_it(tmp_path):
+    vix().to_csv(tmp_path / "vix.csv", sep=";", float_format="%.3f")
+    with pytest.raises(VolcastError, match="for the bars alone: save the VIX file"):
+        forecaster("pooled-vix").predict(bars(), vix=tmp_path / "vix.csv")
+
+
+def test_predict_takes_every_source_that_the_reader_does():
+    text = bars().to_csv()
+    for source in (text.encode(), io.StringIO(text)):
+        assert forecaster().predict(source).median == pytest.approx(forecaster().predict(bars()).median)
+
+
+def test_a_seed_from_numpy_is_still_plain_json():
+    record = volcast.load(seed=np.int64(42)).predict(bars()).to_dict()
+    assert json.loads(json.dumps(record))["checkpoint_seed"] == 42
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: forecaster().predict(bars(), ticker=["A", "B"]), "one name as text"),
+        (lambda: volcast.read_bars(bars().assign(Ticker=7203), 7203), "one name as text"),
+        (lambda: forecaster().predict(bars(), options={"decimal": ","}), "ReadOptions, not dict"),
+        (lambda: volcast.ReadOptions(splits=["2024-01-02=2"]), "a ratio for each date"),
+        (lambda: forecaster().predict(bars()).expected_move(7), "1, 5, 10, 21"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_is_a_volcast_error(call, cause):
+    with pytest.raises(VolcastError, match=cause):
+        call()

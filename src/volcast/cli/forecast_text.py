@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,13 +58,19 @@ _MEANINGS = {
 }
 
 
+def _names(outcomes: Sequence[Outcome]) -> list[str]:
+    """Each asset's ticker, with its source where two assets share one."""
+    counts = Counter(outcome.ticker for outcome in outcomes)
+    return [f"{each.ticker} ({each.source})" if counts[each.ticker] > 1 else each.ticker for each in outcomes]
+
+
 def _print_by_asset(outcomes: Sequence[Outcome], cells: dict[str, Cell], *, with_status: bool) -> None:
     rows = []
-    for outcome in outcomes:
+    for name, outcome in zip(_names(outcomes), outcomes, strict=True):
         forecast = outcome.forecast
         numbers = [cell(forecast, HEADLINE_HORIZON) if forecast else "-" for cell in cells.values()]
         status = [str(forecast.as_of) if forecast else "-", outcome.status] if with_status else []
-        rows.append([outcome.ticker, *status, *numbers])
+        rows.append([name, *status, *numbers])
     labels = ["Ticker", "As of", "Status"] if with_status else ["Ticker"]
     print_table([*labels, *cells], rows, range(len(labels)))
 

@@ -4,22 +4,24 @@ import datetime
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, read_asset, to_asset
+from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, Source, read_asset
 from volcast.errors import VolcastError
 from volcast.features import FEATURE_SETS, FeatureSet, Scaler, check_spec
 from volcast.features.targets import TRADING_DAYS, VOLATILITY_STATISTICS, trailing_volatility
+from volcast.features.windows import trailing_count
+from volcast.forecast.cautions import bar_cautions, vix_cautions
 from volcast.forecast.names import mentions, name_of_file
-from volcast.forecast.refusals import check_vix_close, checked_vix, day, refusal
+from volcast.forecast.refusals import check_vix_close, checked_vix, day, refusal, stray_vix
 from volcast.forecast.result import HEADLINE_HORIZON, Forecast
 from volcast.forecast.runtimes import RUNTIMES, Network, checkpoint_path, usable_cores
 from volcast.release import FEATURE_SPEC, MANIFEST, ModelEntry, Release, open_release, scaler_path
 
-Bars: TypeAlias = Asset | pd.DataFrame | str | Path
+Bars: TypeAlias = Asset | Source
 Day = str | datetime.date
 
 _BATCH = 512
@@ -39,14 +41,10 @@ def parse_day(value: Day) -> pd.Timestamp:
 def _as_asset(bars: Bars, ticker: str | None, options: ReadOptions) -> Asset:
     if isinstance(bars, Asset):
         return bars if ticker is None else replace(bars, ticker=ticker)
-    if isinstance(bars, pd.DataFrame):
-        return to_asset(bars, ticker, options)
-    if isinstance(bars, str | Path):
-        asset = read_asset(bars, ticker, options)
-        return replace(asset, ticker=asset.ticker or name_of_file(str(bars)))
-    raise VolcastError(
-        f"Bars must be a DataFrame of daily prices or a file's path, not {type(bars).__name__}."
-    )
+    asset = read_asset(bars, ticker, options)
+    if asset.ticker is None and isinstance(bars, str | Path):
+        return replace(asset, ticker=name_of_file(str(bars)))
+    return asset
 
 
 def _split_output(name: str) -> tuple[str, int]:
@@ -73,6 +71,11 @@ class Forecaster:
         return FEATURE_SETS[self.entry.feature_set]
 
     @property
+    def deciding_bars(self) -> int:
+        """How many of the latest bars can affect a forecast."""
+        return self.features.deciding_bars(self.entry.window)
+
+    @property
     def horizons(self) -> tuple[int, ...]:
         """The horizons that the model forecasts, in trading days."""
         return tuple(sorted({_split_output(name)[1] for name in self.entry.outputs}))
@@ -96,13 +99,11 @@ class Forecaster:
         closes = checked_vix(vix, self.entry)
         if as_of is not None:
             asset = self._until(asset, parse_day(as_of))
-        if closes is not None and len(asset):
-            check_vix_close(closes, asset.dates)
         rows = self._run(asset, closes, max(len(asset) - 2, 0))
         trailing = trailing_volatility(asset, 5)
         if not (len(rows) and np.isfinite(rows[-1]).all() and np.isfinite(trailing[-1])):
-            raise refusal(asset, self.entry, self.release.manifest)
-        return self._forecast(asset, rows, trailing[np.isfinite(trailing)])
+            self._refuse(asset, closes)
+        return self._forecast(asset, closes, rows, trailing[np.isfinite(trailing)])
 
     def history(
         self,
@@ -125,10 +126,7 @@ class Forecaster:
         asset = _as_asset(bars, ticker, options)
         outputs = self.outputs(asset, vix).dropna()
         if outputs.empty:
-            closes = checked_vix(vix, self.entry)
-            if closes is not None and len(asset):
-                check_vix_close(closes, asset.dates)
-            raise refusal(asset, self.entry, self.release.manifest)
+            self._refuse(asset, checked_vix(vix, self.entry))
         columns = {name: _split_output(name)[0] for name in outputs if _split_output(name)[1] == horizon}
         leading = sorted(columns, key=lambda name: (columns[name] != "median", columns[name] != "rms"))
         history = outputs[leading].rename(columns=columns)
@@ -143,7 +141,7 @@ class Forecaster:
 
     def notes(self, asset: Asset) -> tuple[str, ...]:
         """What a user should know about this model's forecasts of `asset`, the reader's notes first."""
-        notes = list(asset.notes)
+        notes = [*asset.notes, *bar_cautions(asset)]
         only = self.entry.only_ticker
         if only is not None and not mentions(asset.ticker, only):
             which = f"on {asset.ticker}" if asset.ticker else f"unless these bars are {only}'s"
@@ -152,6 +150,11 @@ class Forecaster:
                 f"Its accuracy is unknown {which}."
             )
         return tuple(notes)
+
+    def _refuse(self, asset: Asset, vix: pd.Series | None) -> NoReturn:
+        if vix is not None and len(asset):
+            check_vix_close(vix, asset.dates[-self.deciding_bars :])
+        raise refusal(asset, self.entry, self.release.manifest)
 
     def _until(self, asset: Asset, date: pd.Timestamp) -> Asset:
         if len(asset) and date < asset.dates[0]:
@@ -171,13 +174,17 @@ class Forecaster:
         rows = np.full((len(asset) - first, len(self.entry.outputs)), np.nan)
         if not len(rows) or len(asset) < self.features.min_bars(window):
             return rows
-        dropped = max(first + 1 - self.features.deciding_bars(window), 0)
+        dropped = max(first + 1 - self.deciding_bars, 0)
         # Absurd prices overflow to infinity, which ends below as a row without a forecast.
         with np.errstate(all="ignore"):
             table = self.features.table(
                 asset.slice(dropped, None) if dropped else asset, vix, first - dropped
             )
-        usable = np.flatnonzero(self.features.usable(table, window)[first - dropped :])
+        can_forecast = self.features.usable(table, window)
+        if vix is not None:
+            strays = stray_vix(vix, asset.dates[dropped:])
+            can_forecast = can_forecast & (trailing_count(strays, self.deciding_bars) == 0)
+        usable = np.flatnonzero(can_forecast[first - dropped :])
 
         def fill(batch: np.ndarray) -> None:
             with np.errstate(all="ignore"):
@@ -202,7 +209,9 @@ class Forecaster:
         rows[~np.isfinite(rows).all(axis=1)] = np.nan
         return rows
 
-    def _forecast(self, asset: Asset, rows: np.ndarray, trailing: np.ndarray) -> Forecast:
+    def _forecast(
+        self, asset: Asset, vix: pd.Series | None, rows: np.ndarray, trailing: np.ndarray
+    ) -> Forecast:
         horizons: dict[int, dict[str, float]] = {}
         for name, value in zip(self.entry.outputs, rows[-1].tolist(), strict=True):
             statistic, horizon = _split_output(name)
@@ -210,6 +219,8 @@ class Forecaster:
         previous = float(rows[0, self.entry.outputs.index(f"median_{HEADLINE_HORIZON}")])
         as_of = asset.dates[-1].date()
         notes = self.notes(asset)
+        if vix is not None:
+            notes += tuple(vix_cautions(vix, asset, self.deciding_bars))
         in_sample = as_of <= datetime.date.fromisoformat(self.entry.training_cutoff)
         if in_sample:
             notes += (
@@ -261,7 +272,8 @@ def load(
     """
     release = open_release(source)
     entry = release.manifest.model(model)
-    path = checkpoint_path(entry.checkpoint(seed), runtime)
+    checkpoint = entry.checkpoint(seed)
+    path = checkpoint_path(checkpoint, runtime)
     # A folder's checkpoints are all checked. From the Hub, only what this forecast needs is fetched.
     needed = [FEATURE_SPEC, scaler_path(entry.name), path]
     if release.download is None:
@@ -270,4 +282,4 @@ def load(
     for name in needed:
         release.read_bytes(name)
     scaler = checked_scaler(release, entry)
-    return Forecaster(release, entry, seed, runtime, scaler, RUNTIMES[runtime](release, path))
+    return Forecaster(release, entry, checkpoint.seed, runtime, scaler, RUNTIMES[runtime](release, path))

@@ -1,12 +1,14 @@
 """Why a forecast cannot be made, in words that name the date, the cause and the way out."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volcast.data import Asset, read_series
+from volcast.data import Asset, Source, read_series
+from volcast.data.tables import one_a_day
 from volcast.errors import VolcastError
 from volcast.features import FEATURE_SETS, known_before
 from volcast.features.windows import MAX_AGE_DAYS
@@ -35,9 +37,9 @@ def checked_vix(vix: Any, entry: ModelEntry) -> pd.Series | None:
 def vix_closes(vix: Any) -> pd.Series:
     """VIX closes by date, in index points, from a Series, a DataFrame or a file."""
     if isinstance(vix, pd.Series) and isinstance(vix.index, pd.DatetimeIndex) and vix.dtype == float:
-        closes = vix.set_axis(vix.index.tz_localize(None).normalize()).dropna()
+        closes = one_a_day(vix.set_axis(vix.index.tz_localize(None).normalize()).dropna())
     elif isinstance(vix, pd.Series | pd.DataFrame | str | Path):
-        closes = read_series(vix.to_frame("Close") if isinstance(vix, pd.Series) else vix)
+        closes = _read_vix(vix.to_frame("Close") if isinstance(vix, pd.Series) else vix)
     else:
         raise VolcastError(f"vix must be a pandas Series of closes by date, not {type(vix).__name__}.")
     low, high = VIX_POINTS
@@ -51,18 +53,36 @@ def vix_closes(vix: Any) -> pd.Series:
     return closes[closes > 0]
 
 
+def _read_vix(source: Source) -> pd.Series:
+    try:
+        return read_series(source)
+    except VolcastError as error:
+        if not re.search("--(date-order|decimal|encoding)", str(error)):
+            raise
+        raise VolcastError(
+            f"{error} But that option is for the bars alone: save the VIX file as UTF-8, "
+            "with YYYY-MM-DD dates, commas between values and a decimal point."
+        ) from None
+
+
+def stray_vix(vix: pd.Series, dates: pd.DatetimeIndex) -> np.ndarray:
+    """(dates,) True where the close known before the date cannot be VIX's."""
+    closes = known_before(vix, dates)
+    return (closes < VIX_POINTS[0]) | (closes > VIX_POINTS[1])
+
+
 def check_vix_close(vix: pd.Series, dates: pd.DatetimeIndex) -> None:
-    """Raise unless a recent and plausible close is known before the last of `dates`."""
-    close = known_before(vix, dates[-1:])[0]
-    low, high = VIX_POINTS
-    if low <= close <= high:
+    """Raise if any of `dates` would read an implausible close, or the last has no recent one."""
+    if (strays := stray_vix(vix, dates)).any():
+        published = vix.index[vix.index < dates[strays][-1]].max()
+        low, high = VIX_POINTS
+        raise VolcastError(
+            f"The VIX close of {day(published)} is {vix[published]:g}, outside {low:g} to {high:g} index "
+            "points. Correct it in the VIX file."
+        )
+    if np.isfinite(known_before(vix, dates[-1:])[0]):
         return
     earlier = vix.index[vix.index < dates[-1]]
-    if np.isfinite(close):
-        raise VolcastError(
-            f"The VIX close of {day(earlier.max())} is {close:g}, outside {low:g} to {high:g} index points. "
-            "Correct it in the VIX file."
-        )
     found = f"the latest is from {day(earlier.max())}" if len(earlier) else "there is none"
     raise VolcastError(
         f"A forecast as of {day(dates[-1])} needs a VIX close from the {MAX_AGE_DAYS} days before it, and "

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from volcast.errors import VolcastError
+
 HEADLINE_HORIZON = 5
 # A weekend with a holiday on either side of it does not make data stale.
 STALE_AFTER_DAYS = 5
@@ -57,6 +59,10 @@ class Forecast:
 
     def expected_move(self, horizon: int = HEADLINE_HORIZON) -> float | None:
         """One standard deviation of the return over `horizon` days, as a fraction; None without an rms."""
+        if horizon not in self.horizons:
+            raise VolcastError(
+                f"There is no {horizon!r}-day forecast. Choose one of: {', '.join(map(str, self.horizons))}."
+            )
         rms = self.horizons[horizon].get("rms")
         return None if rms is None else rms * math.sqrt(horizon / self.days_per_year)
 

@@ -1,6 +1,7 @@
 """From the files, folders and tickers on a command line to the assets that they mean."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,10 @@ from volcast.forecast.names import name_of_file
 from volcast.forecast.refusals import checked_vix
 
 Reading = tuple[str, Asset | VolcastError]
+
+# In a folder these are tried too, so that an asset is never missing from a watchlist without a word.
+_RARER_SUFFIXES = (".prn", ".dat", ".xlsm", ".xls", ".ods", ".bz2", ".xz", ".7z", ".zst")
+_TICKER = re.compile(r"\^?[A-Z0-9]{1,10}([.=-][A-Z]{1,3})?")
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,10 @@ class Source:
 
     def _assets(self, options: ReadOptions) -> dict[str | None, Asset | VolcastError]:
         if self.kind == "file":
+            if _TICKER.fullmatch(self.location) and not os.path.lexists(self.location):
+                raise VolcastError(
+                    f"There is no file {self.location}. To download it, give --ticker {self.location}."
+                )
             return data.read_assets(self.location, () if self.among_others else self.tickers, options)
         asset = (
             data.sample_asset()
@@ -79,7 +88,7 @@ def _price_files(location: str) -> list[str]:
     except OSError as error:
         raise VolcastError(f"Cannot list the folder {location}: {error.strerror}.") from error
     visible = (path for path in paths if not path.name.startswith((".", "~$")) and not path.is_dir())
-    files = [str(path) for path in visible if path.name.lower().endswith(suffixes)]
+    files = [str(path) for path in visible if path.name.lower().endswith(suffixes + _RARER_SUFFIXES)]
     if not files:
         raise VolcastError(f"The folder {location} holds no price files ({', '.join(sorted(suffixes))}).")
     return files
