@@ -15,6 +15,10 @@ from volcast.errors import VolcastError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its place only if the block finishes."""
+    # Replacing /dev/null or a pipe would break it for every other program.
+    is_special = os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 (Path's raise)
+    if is_special or path.parent == Path("/dev") or path == Path("-"):
+        raise VolcastError(f"Cannot write {path}: it is not an ordinary file. Give a file's name.")
     temporary = path.with_name(f".volcast-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
