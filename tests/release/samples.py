@@ -1,7 +1,6 @@
 """Releases for tests: the real one, copies of it to damage, and a tiny one that runs no network."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from volcast.release import (
 from volcast.release.updating import write_checksums
 
 PROJECT = Path(__file__).parents[2]
-RELEASE = Path(os.environ.get("VOLCAST_TEST_RELEASE") or bundled_root())
+RELEASE = bundled_root()
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"ab" * 32 + b"\nsize 12345\n"
 
 
