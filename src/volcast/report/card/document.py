@@ -113,7 +113,8 @@ def _honesty(release: Release, holdouts: list[Holdout]) -> Iterator[str]:
     if any(_was_known(release, holdout) for holdout in holdouts):
         yield (
             "This holdout was not wholly unseen. The baselines' and GRU-20's figures on SPY from {} to {} "
-            "were known before the other models were designed."
+            "were known before the other models were designed, and every SPY-only model's before the pooled "
+            "protocol was fixed."
         ).format(*_PUBLISHED_HOLDOUT)
 
 
