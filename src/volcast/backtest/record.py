@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from volcast.data.asset import Asset
-from volcast.features.targets import future_log_return, realised_volatility, trailing_volatility
+from volcast.features.targets import future_loss, realised_volatility, trailing_volatility
 
 TRAILING_DAYS = 21
 EXCLUSIONS = {
@@ -75,7 +75,7 @@ def make_record(
     dates = asset.dates[scored].rename("date")
     outcomes = {
         "volatility": volatility[scored],
-        "loss": -np.expm1(future_log_return(asset, horizon)[scored]),
+        "loss": future_loss(asset, horizon)[scored],
         "trailing_volatility": trailing_volatility(asset, TRAILING_DAYS)[scored],
         "disjoint": (anchors - anchors[:1]) % horizon == 0,
     }

@@ -8,6 +8,7 @@ import numpy as np
 
 from volcast.baselines.smoothing import SMALLEST_DAILY_VARIANCE, exponential_average
 from volcast.data.asset import Asset
+from volcast.features.reference import log_of_positive
 
 VARIANCE_SPANS = (1, 4, 10, 40, 120)
 RETURN_SPANS = (1, 4, 10, 40)
@@ -27,7 +28,7 @@ _WILDEST_RANGE = 5
 def daily_variance(asset: Asset) -> np.ndarray:
     """(bars,) Garman-Klass variance plus the squared overnight return; with no range, the squared return."""
     prices = asset.bars[["Open", "High", "Low", "Close"]].to_numpy()
-    logs = np.log(np.where(prices > 0, prices, np.nan))
+    logs = log_of_positive(prices)
     opening, high, low, close = logs.T
     # Some vendors' opens and closes lie just outside the range, which could make the estimate negative.
     span = logs.max(axis=1) - logs.min(axis=1)
@@ -40,11 +41,16 @@ def daily_variance(asset: Asset) -> np.ndarray:
     return np.where(has_range, np.fmin(ranged, plausible), squared_return)
 
 
+def current_variance(variance: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    """(bars,) A month's average of daily variance, half from `daily_variance` and half from the returns."""
+    blend = (variance + returns**2) / 2
+    return np.maximum(exponential_average(blend, CURRENT_SPAN), SMALLEST_DAILY_VARIANCE)
+
+
 def har_regressors(asset: Asset) -> np.ndarray:
     """(bars, REGRESSORS) From each bar and earlier ones; NaN during the warm-up."""
     returns, variance = asset.log_returns, daily_variance(asset)
-    current = exponential_average((variance + returns**2) / 2, CURRENT_SPAN)
-    current = np.maximum(current, SMALLEST_DAILY_VARIANCE)
+    current = current_variance(variance, returns)
     smallest = _SMALLEST_SHARE**2 * current
     return np.column_stack(
         [
@@ -58,7 +64,7 @@ def har_regressors(asset: Asset) -> np.ndarray:
 
 def vix_regressors(closes: np.ndarray) -> np.ndarray:
     """(bars, 2) The long average of log VIX, and log VIX itself, from the close known before each bar."""
-    logs = np.log(np.where(closes > 0, closes, np.nan))
+    logs = log_of_positive(closes)
     return np.column_stack([exponential_average(logs, VARIANCE_SPANS[-1]), logs])
 
 

@@ -46,5 +46,10 @@ def realised_volatility(asset: Asset, horizon: int) -> np.ndarray:
 
 
 def future_log_return(asset: Asset, horizon: int) -> np.ndarray:
-    """(bars,) r[t+1] + … + r[t+h]; NaN where unknown. The fractional loss is 1 − exp of it."""
+    """(bars,) r[t+1] + … + r[t+h]; NaN where unknown."""
     return ahead(trailing_sum(asset.log_returns, horizon), horizon)
+
+
+def future_loss(asset: Asset, horizon: int) -> np.ndarray:
+    """(bars,) The fraction lost over the next days, which VaR and ES describe; NaN where unknown."""
+    return -np.expm1(future_log_return(asset, horizon))

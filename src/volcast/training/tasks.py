@@ -7,7 +7,7 @@ import numpy as np
 
 from volcast.data import Asset
 from volcast.features import FEATURE_SETS, FeatureSet, FeatureTable
-from volcast.features.targets import HORIZONS, TRADING_DAYS, future_log_return, realised_volatility
+from volcast.features.targets import HORIZONS, TRADING_DAYS, future_loss, realised_volatility
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def _five_day_target(asset: Asset, table: FeatureTable) -> np.ndarray:
 
 def _distribution_targets(asset: Asset, table: FeatureTable) -> np.ndarray:
     realised = [realised_volatility(asset, horizon) / annualisation(asset) for horizon in HORIZONS]
-    lost = [-np.expm1(future_log_return(asset, horizon)) for horizon in HORIZONS]
+    lost = [future_loss(asset, horizon) for horizon in HORIZONS]
     return np.column_stack([*realised, *lost, np.sqrt(TRADING_DAYS) * table.series["level"]])
 
 

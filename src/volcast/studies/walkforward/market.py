@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from volcast import data
-from volcast.baselines.har import CURRENT_SPAN, daily_variance
-from volcast.baselines.smoothing import SMALLEST_DAILY_VARIANCE, exponential_average
+from volcast.baselines.har import CURRENT_SPAN, current_variance, daily_variance
+from volcast.baselines.smoothing import exponential_average
 from volcast.data import Asset, Simulation
 from volcast.errors import VolcastError
 from volcast.features.covariates import as_known, relative_strength
@@ -91,16 +91,11 @@ def _companion(
     return None if path is None else read(path)
 
 
-def current_variance(asset: Asset) -> np.ndarray:
-    """(bars,) A month's average of daily variance, half from ranges and half from squared returns."""
-    blend = (daily_variance(asset) + asset.log_returns**2) / 2
-    return np.maximum(exponential_average(blend, CURRENT_SPAN), SMALLEST_DAILY_VARIANCE)
-
-
 def channels_of(market: Market, options: Options) -> dict[str, np.ndarray]:
     """Each channel (bars,) by name. A row depends only on what was known at that bar's close."""
     asset = market.asset
-    variance, current = daily_variance(asset), current_variance(asset)
+    variance = daily_variance(asset)
+    current = current_variance(variance, asset.log_returns)
 
     def relative(values: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(values / current, SMALLEST_VARIANCE_SHARE))

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from volcast.baselines import BASELINES, Garch, Sample, fit_baseline
+from volcast.baselines.har import current_variance, daily_variance
 from volcast.baselines.schedule import OWN_FIT_BARS
 from volcast.data import Simulation
 from volcast.errors import VolcastError
@@ -15,7 +16,6 @@ from volcast.features.targets import TRADING_DAYS, ahead, realised_volatility
 from volcast.studies.walkforward.market import (
     SMALLEST_VARIANCE_SHARE,
     Market,
-    current_variance,
     daily_problem,
     load_market,
 )
@@ -110,9 +110,10 @@ def _prepare(market: Market, options: Options) -> Problem:
     names = RIVALS if market.vix is None else (*RIVALS, "har_vix")
     inputs = {name: BASELINES[name].inputs(asset, market.vix) for name in names}
     one_day = ("At one day QLIKE is ln f² + y²/f², which stays finite on a flat day. Read its differences.",)
+    level = asset.days_per_year * current_variance(daily_variance(asset), asset.log_returns)
     problem = daily_problem(market, options, horizon, outcome, one_day if horizon == 1 else ())
     return problem(
-        target=partial(log_variance_target, outcome, asset.days_per_year * current_variance(asset)),
+        target=partial(log_variance_target, outcome, level),
         baselines=partial(_baselines, market, inputs, horizon),
         labels={name: BASELINES[name].label for name in names},
         loss=partial(variance_loss, horizon=horizon),
