@@ -136,6 +136,15 @@ def test_faulty_labelled_series_are_named(tmp_path, out, damage, message):
         train_breaks(protocol(tmp_path, f"[labelled]\n{TABLES}"), out)
 
 
+def test_a_faulty_holdout_or_target_folder_is_refused_before_training(tmp_path, out, monkeypatch):
+    monkeypatch.setattr("volcast.pipeline.breaks.tabulate", lambda *_: pytest.fail("training began"))
+    write_labelled(tmp_path, 12).drop(columns="period").to_parquet(tmp_path / "x.parquet")
+    with pytest.raises(VolcastError, match="has no period column"):
+        train_breaks(protocol(tmp_path, f"{GENERATED}[holdout]\n{TABLES}"), out)
+    with pytest.raises(VolcastError, match="Cannot write a release"):
+        train_breaks(protocol(tmp_path, GENERATED), tmp_path / "y.csv" / "release")
+
+
 def test_training_into_a_new_folder_starts_from_the_bundled_release(tmp_path, capsys):
     write_labelled(tmp_path, 48)
     text = f'candidates = ["boosting"]\n[labelled]\n{TABLES}[scan]\nnull_series = 19\ncheck_series = 0\n'

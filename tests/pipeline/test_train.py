@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import joblib
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import volcast
+from tests.training.cluster import running_cluster
 from tests.training.protocols import PROTOCOL, simulated_bars, write_protocol
 from volcast.cli import main
 from volcast.pipeline.train import train_release
@@ -39,6 +41,16 @@ def test_the_short_protocol_makes_a_scored_release_that_verifies_and_predicts(sh
     assert len(read(short_release, "evaluation/holdout_ledger.json")["scorings"]) == 1
 
 
+def test_a_cluster_freezes_the_same_weights_as_this_machine(short_release, tmp_path, monkeypatch):
+    monkeypatch.setenv("VOLCAST_CACHE", str(tmp_path / "empty"))
+    out = tmp_path / "release"
+    with running_cluster(tmp_path / "cluster") as cluster:
+        assert main(["train", str(SHORT), "--out", str(out), "--scheduler", cluster.address]) == 0
+        assert cluster.client.run(lambda: "volcast.training.fit" in sys.modules).popitem()[1]
+    for path in ("config/model_manifest.json", "evaluation/selection_short.json"):
+        assert read(out, path) == read(short_release, path)
+
+
 def test_the_pickled_scaler_agrees_with_the_json_and_the_contract(short_release):
     forecaster = volcast.load(short_release)
     name = forecaster.entry.name
@@ -64,6 +76,18 @@ def test_a_users_files_add_a_pooled_model_and_leave_the_other_protocols_alone(sh
     assert set(added.entry.data_sha256) == {"AAA.csv", "BBB.csv"}
     history = added.history(simulated_bars(3), horizon=21)
     assert (history["q05"] < history["q95"]).all()
+
+
+def test_dates_past_the_end_of_the_bars_are_not_claimed_and_notes_reach_the_user(tmp_path, capsys):
+    bars = simulated_bars()
+    text = PROTOCOL.replace("cutoff = 2003-12-31", "cutoff = 2004-01-04")  # A Sunday.
+    text += "[holdout]\nfirst = 2004-01-05\nlast = 2030-01-01"
+    path = write_protocol(tmp_path, text, AAA=bars, NEW=bars.tail(9))
+    assert main(["train", str(path), "--out", str(tmp_path / "out")]) == 0
+    assert "Note: No row to train on comes from NEW" in capsys.readouterr().err
+    assert volcast.load(tmp_path / "out").entry.training_cutoff == "2004-01-02"
+    [scoring] = read(tmp_path / "out", "evaluation/holdout_ledger.json")["scorings"]
+    assert scoring["last"] == str(bars.index[-1].date())
 
 
 def test_a_freeze_that_fails_leaves_the_earlier_release_as_it_was(short_release, tmp_path, monkeypatch):

@@ -22,8 +22,22 @@ WRONG = [
     ('"reference"', '"pooled"', "candidates[0].architecture"),
     ('"gru"', '"cnn"', "candidates[0].architecture"),
     ('"gru"', '"time-symmetric"', "candidates[0].architecture"),
-    ("units = 4", "unit = 4", "candidates[0].options"),
-    ("units = 4", "units = -4", "candidates[0].options"),
+    ("units = 4", "unit = 4", "candidates[0].options.unit"),
+    ("units = 4", "units = -4", "candidates[0].options.units"),
+    ("units = 4", 'activation = "linear"', "candidates[0].options.activation"),
+    ("units = 4", "gates = 4", "candidates[0].options"),
+    ("epochs = 2", "epochs = 2\nbatch_size = 1000000", "fit.batch_size"),
+    ("*.csv", ".", "data.files"),
+    ('"prices"', '"~no-such-user"', "data.files"),
+    ("[data]", '[data]\nencoding = "morse"', "data.encoding"),
+    ("[data]", '[data]\nsplits = { AAA = ["2:1"] }', "data.splits"),
+    ("[data]", '[data]\nsplits = { ZZZ = ["2001-01-02=2"] }', "data.splits.ZZZ"),
+    ("[data]", '[data]\nvix = "absent.csv"', "data.vix"),
+    ("[data]", '[data]\nassets = "absent.csv"', "data.assets"),
+    ("[fit]", "[weights]\nby_class = { index = 2.0 }\n[fit]", "weights.by_class.index"),
+    ("[fit]", "[weights]\ntwin_power = 0.5\n[fit]", "weights.twin_power"),
+    ("last = 2003-12-20", "last = 2003-01-02", "folds[0]"),
+    ("[fit]", "[holdout]\nfirst = 2004-12-21\nlast = 2030-12-01\n[fit]", "holdout"),
     ("*.csv", "*.txt", "data.files"),
     ("*.csv", "/*.csv", "data.files"),
     ("cutoff = 2003-12-31", 'cutoff = 2003-12-31\nprimary = "ZZZ"', "data.primary"),
@@ -50,6 +64,11 @@ def test_a_wrong_protocol_is_refused_by_key_before_any_training(tmp_path, monkey
     assert not (tmp_path / "out").exists()
 
 
+def test_a_date_in_quotes_is_refused_as_that(tmp_path):
+    with pytest.raises(VolcastError, match=r"`data\.cutoff` must be a date without quotes"):
+        read_protocol(write_protocol(tmp_path, PROTOCOL.replace("2003-12-31", '"2003-12-31"')))
+
+
 def test_text_that_is_not_toml_is_refused_with_its_line(tmp_path):
     with pytest.raises(VolcastError, match="line 2"):
         read_protocol(write_protocol(tmp_path, "a = 1\nb = = 2"))
@@ -66,6 +85,17 @@ def test_a_protocol_cannot_replace_another_protocols_model(tmp_path):
     path = write_protocol(tmp_path, PROTOCOL.replace('"small"', '"gru20"'))
     with pytest.raises(VolcastError, match="'gru20' of the protocol 'reference'"):
         train_release(path, load().release.root)
+
+
+def test_the_refit_protocol_is_the_recipe_of_the_shipped_winner():
+    pooled, refit = (read_protocol(SHIPPED / f"{name}.toml").protocol for name in ("pooled", "refit"))
+    selection = load().release.read_json("evaluation/selection_pooled.json")
+    winners = {frozen["candidate"] for frozen in selection["frozen"]}
+    assert refit.candidates == [candidate for candidate in pooled.candidates if candidate.name in winners]
+    recipe = {"feature_set", "fit", "augment", "weights", "freeze"}
+    assert refit.model_dump(include=recipe) == pooled.model_dump(include=recipe)
+    assert refit.data.model_dump(exclude={"cutoff"}) == pooled.data.model_dump(exclude={"cutoff"})
+    assert (refit.holdout, refit.folds) == (None, [])
 
 
 def test_each_shipped_model_was_made_by_the_committed_protocol():

@@ -1,20 +1,19 @@
 """Fits on this machine and on a real Dask cluster on loopback, and the faults that both must survive."""
 
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
-import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
 import pytest
-from distributed import Client
 
+from tests.training.cluster import PATIENCE_SECONDS, running_cluster, wait_for
 from tests.training.small_jobs import outcome_of, small_job
 from volcast.errors import VolcastError
 from volcast.training import cache, runner
@@ -22,7 +21,6 @@ from volcast.training import fit as fitting
 from volcast.training.runner import run_fits
 
 JOBS = [small_job(seed, epochs=40) for seed in range(6)]
-PATIENCE_SECONDS = 180
 
 
 @pytest.fixture(autouse=True)
@@ -36,52 +34,10 @@ def expected():
     return [outcome_of(fitting.fit(job)) for job in JOBS]
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
-
-
-@dataclass
-class Cluster:
-    address: str
-    client: Client
-    scheduler: subprocess.Popen
-    workers: dict[str, subprocess.Popen]
-    disk: Path
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """A scheduler and two workers, each a process, with a disk that the client does not use."""
-    disk = tmp_path_factory.mktemp("cluster")
-    processes = []
-
-    def start(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        environment = os.environ | {"VOLCAST_CACHE": str(disk / "fits")}
-        processes.append(subprocess.Popen(command, cwd=disk, env=environment, stderr=subprocess.DEVNULL))
-        return processes[-1]
-
-    try:
-        announced = disk / "scheduler.json"
-        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(announced))
-        wait_for(lambda: announced.exists() and announced.read_text().rstrip().endswith("}"))
-        address = json.loads(announced.read_text())["address"]
-        workers = {
-            name: start("worker", address, "--no-nanny", "--nthreads", threads, "--name", name)
-            for name, threads in (("first", "1"), ("second", "2"))
-        }
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=PATIENCE_SECONDS)
-            yield Cluster(address, client, scheduler, workers, disk)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+@pytest.fixture
+def cluster(tmp_path):
+    with running_cluster(tmp_path / "cluster") as running:
+        yield running
 
 
 def test_a_cluster_gives_the_local_results_then_survives_a_lost_worker_and_reports_a_lost_scheduler(
@@ -148,6 +104,17 @@ def test_the_fit_of_a_dead_local_worker_runs_again(expected, monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     jobs = [replace(job, seed=FatalSeed(job.seed)) for job in JOBS[:2]]
     assert [outcome_of(result) for result in run_fits(jobs)] == expected[:2]
+
+
+def test_the_replacement_of_a_grown_worker_is_not_shown_to_the_user(monkeypatch, recwarn):
+    def fit(job, fit=fitting.fit):
+        warnings.warn("A worker stopped while some jobs were given to the executor.", stacklevel=1)
+        warnings.warn("Something else", stacklevel=1)
+        return fit(job)
+
+    monkeypatch.setattr(fitting, "fit", fit)
+    run_fits(JOBS[:1])
+    assert [str(shown.message) for shown in recwarn if shown.category is UserWarning] == ["Something else"]
 
 
 def test_a_cache_that_cannot_be_written_costs_no_fit(expected, tmp_path, monkeypatch, capsys):

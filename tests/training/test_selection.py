@@ -6,6 +6,7 @@ import pytest
 
 from tests.training.protocols import PROTOCOL, simulated_bars, write_protocol
 from volcast import VolcastError
+from volcast.data import simulate
 from volcast.training.assets import split_assets
 from volcast.training.corpus import read_corpus
 from volcast.training.experiment import start_experiment
@@ -13,7 +14,7 @@ from volcast.training.jobs import sha256_arrays
 from volcast.training.protocol import Selection, read_protocol
 from volcast.training.recipe import run_protocol
 from volcast.training.selection import Trial, choose
-from volcast.training.validation import score
+from volcast.training.validation import fold_outcomes, score
 
 SHIPPED = Path(__file__).parents[2] / "training"
 
@@ -92,6 +93,18 @@ def test_bars_from_a_folds_first_day_on_change_nothing_that_it_trains_on(tmp_pat
     clean = training_hash(tmp_path / "a", bars)
     assert training_hash(tmp_path / "b", shaken_after(bars, "2002-12-31")) == clean
     assert training_hash(tmp_path / "c", shaken_after(bars, "2002-12-30")) != clean
+
+
+def test_a_har_with_too_few_bars_of_vix_is_no_yardstick(tmp_path):
+    text = PROTOCOL.replace('"reference"', '"pooled-vix"').replace("[data]", '[data]\nvix = "vix.csv"')
+    experiments = []
+    for first in ("2000", "2002"):
+        path = write_protocol(tmp_path, text)
+        simulate(1300, 0, start="2000-01-03").vix[first:].to_csv(tmp_path / "prices" / "vix.csv")
+        experiments.append(experiment_of(path))
+    fold = experiments[0].protocol.folds[0]
+    outcomes = [fold_outcomes(each, fold, each.validation_anchors(fold, 5)) for each in experiments]
+    assert [rows["har_mae"].notna().any() for rows in outcomes] == [True, False]
 
 
 def test_roles_keep_validation_assets_out_of_folds_and_unseen_ones_out_of_everything(tmp_path):

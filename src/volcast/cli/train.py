@@ -6,38 +6,33 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volcast.cli import options
-from volcast.cli.console import print_table
+from volcast.cli.console import note, print_table, printable
 from volcast.errors import require_extra
 
 if TYPE_CHECKING:
     from volcast.training.recipe import Outcome
 
 
+_METRICS = {"mae": "Validation MAE", "har_ratio": "Loss ratio to HAR"}
+
+
 def _print_outcome(outcome: "Outcome", out: Path) -> None:
-    if outcome.trials:
-        metric = {"mae": "Validation MAE", "har_ratio": "Loss ratio to HAR"}
-        header = [
-            "Candidate",
-            "Features",
-            "Parameters",
-            "Epochs",
-            metric[outcome.source.protocol.selection.metric],
+    protocol = outcome.source.protocol
+    rows = [
+        [
+            trial.name,
+            trial.feature_set,
+            f"{trial.parameters:,}",
+            str(trial.epochs),
+            "failed: constant" if trial.collapsed else f"{trial.score:.5f}",
         ]
-        rows = [
-            [
-                trial.name,
-                trial.feature_set,
-                f"{trial.parameters:,}",
-                str(trial.epochs),
-                "failed: constant" if trial.collapsed else f"{trial.score:.5f}",
-            ]
-            for trial in outcome.trials
-        ]
+        for trial in outcome.trials
+    ]
+    if rows:
+        header = ["Candidate", "Features", "Parameters", "Epochs", _METRICS[protocol.selection.metric]]
         print_table(header, rows, text_columns=(0, 1))
     names = ", ".join(model.name for model in outcome.models)
-    evidence = (
-        "Its holdout scores are" if outcome.source.protocol.holdout else "It has no holdout, as it says"
-    )
+    evidence = "Its holdout scores are" if protocol.holdout else "It has no holdout, as it says"
     print(f"Froze {names} in the release at {out}. {evidence} in {out / 'MODEL_CARD.md'}.")
 
 
@@ -57,4 +52,5 @@ def train(
         return
     from volcast.pipeline.train import train_release
 
-    _print_outcome(train_release(protocol, out, scheduler), out)
+    outcome = train_release(protocol, out, scheduler, tell=lambda text: note(printable(f"Note: {text}")))
+    _print_outcome(outcome, out)

@@ -21,7 +21,7 @@ from volcast.release.updating import write_checksums
 from volcast.studies.breaks import alarms
 from volcast.studies.breaks.candidates import Fitted, fit_baseline, fit_candidates
 from volcast.studies.breaks.comparison import BASELINE, compare, compare_handicapped
-from volcast.studies.breaks.generator import generate, make_sources
+from volcast.studies.breaks.generator import Example, generate, make_sources
 from volcast.studies.breaks.labelled import LABELLED, read_labelled
 from volcast.studies.breaks.protocol import CANDIDATES, Recipe, read_recipe
 from volcast.studies.breaks.samples import (
@@ -33,6 +33,7 @@ from volcast.studies.breaks.samples import (
 )
 from volcast.studies.walkforward.result import plain
 from volcast.training.freezing import library_versions
+from volcast.training.preflight import check_folder
 
 RESULTS = "evaluation/studies/breaks.json"
 _REFERENCE_SERIES = 4
@@ -73,11 +74,13 @@ def _freeze(
     return load_detector(frozen)
 
 
-def _score_holdout(recipe: Recipe, fitted: Mapping[str, Fitted], winner: str, inputs: list[str]) -> Any:
+def _score_holdout(
+    recipe: Recipe, examples: list[Example], fitted: Mapping[str, Fitted], winner: str, inputs: list[str]
+) -> Any:
     tables = recipe.protocol.holdout
     if tables is None:
         return None
-    sample = tabulate(read_labelled(*recipe.files(tables)), inputs)
+    sample = tabulate(examples, inputs)
     return compare(sample, fitted, winner)[LABELLED] | {"data_sha256": table_hashes(recipe, tables)}
 
 
@@ -127,6 +130,9 @@ def train_breaks(protocol_path: str | Path, out: str | Path, scheduler: str | No
     """Run a protocol with `task = "breaks"` into the release at `out`, and return a summary."""
     recipe, out = read_recipe(Path(protocol_path)), Path(out)
     protocol = recipe.protocol
+    check_folder(out)
+    # Read now, so that a fault in it costs no training. It is scored last.
+    holdout = read_labelled(*recipe.files(protocol.holdout)) if protocol.holdout else []
     base = None if (out / CHECKSUMS).exists() else open_release()
     inputs = sorted({name for candidate in protocol.candidates for name in CANDIDATES[candidate].inputs})
 
@@ -164,7 +170,7 @@ def train_breaks(protocol_path: str | Path, out: str | Path, scheduler: str | No
             },
             "unseen": unseen,
             "scan": _check_scan(recipe, detector, sources["unseen"]),
-            "holdout": _score_holdout(recipe, fitted, winner, inputs),
+            "holdout": _score_holdout(recipe, holdout, fitted, winner, inputs),
         }
         _install(out, frozen, results, base)
     if (out / CARD).exists():

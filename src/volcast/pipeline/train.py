@@ -1,5 +1,6 @@
 """The whole training job: select, fit, freeze, check, score the holdout, and write the card."""
 
+import warnings
 from pathlib import Path
 
 from volcast.backtest.stored import METRICS_PATH, compact_json
@@ -16,7 +17,7 @@ from volcast.training.corpus import Corpus, read_corpus
 from volcast.training.freezing import freeze
 from volcast.training.preflight import check_holdout, check_target
 from volcast.training.protocol import read_protocol
-from volcast.training.recipe import Outcome, run_protocol
+from volcast.training.recipe import Outcome, Tell, run_protocol
 
 
 def _drop_outdated_evidence(staging: Path, protocol: str) -> None:
@@ -60,19 +61,26 @@ def _score(out: Path, outcome: Outcome, corpus: Corpus) -> None:
         corpus.kinds,
         protocol.data.cutoff,
         protocol.holdout.first,
-        protocol.holdout.last,
+        min(protocol.holdout.last, corpus.last_day),
         corpus.vix,
         protocol.holdout.floor,
     )
 
 
-def train_release(protocol_path: Path, out: Path, scheduler: str | None = None) -> Outcome:
-    """Run a protocol, and add or replace its models in the release at `out`."""
+def train_release(
+    protocol_path: Path, out: Path, scheduler: str | None = None, tell: Tell = warnings.warn
+) -> Outcome:
+    """Run a protocol, and add or replace its models in the release at `out`.
+
+    `tell` is given the notes about the data, before any training.
+    """
     source = read_protocol(protocol_path)
     check_target(source, out)
     corpus = read_corpus(source.protocol.data, protocol_path)
+    for note in corpus.notes:
+        tell(note)
     check_holdout(source, corpus)
-    outcome = run_protocol(source, corpus, scheduler)
+    outcome = run_protocol(source, corpus, scheduler, tell)
     _freeze(out, outcome)
     _score(out, outcome, corpus)
     rebuild_card(out)

@@ -1,27 +1,23 @@
 """The assets that a protocol names, with their roles and the hashes of their files."""
 
-from collections.abc import Collection, Iterator, Mapping
+import datetime
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from volcast.data import (
-    Asset,
-    ReadOptions,
-    data_folder,
-    read_assets,
-    read_series,
-    read_table,
-    sample_asset,
-)
+from volcast.data import Asset, read_table
+from volcast.data.wording import listed
 from volcast.errors import VolcastError
 from volcast.files import sha256_file
+from volcast.forecast.refusals import vix_closes
 from volcast.training.assets import SHARES
 from volcast.training.jobs import sha256_arrays
 from volcast.training.protocol import Data, wrong_key
+from volcast.training.sources import folder_of, in_protocol_terms, read_sources
 
-SAMPLE_PREFIX = "sample:"
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -36,10 +32,34 @@ class Corpus:
     vix: pd.Series | None
     sha256: Mapping[str, str]
 
+    @property
+    def notes(self) -> list[str]:
+        """What the reader found, faults first: the rows that a fault touches are left out."""
+        faults = [
+            f"{ticker}, rows left out: {in_protocol_terms(fault.message, ticker)}"
+            for ticker, asset in self.assets.items()
+            for fault in asset.faults
+        ]
+        changes = [
+            f"{ticker}: {in_protocol_terms(note, ticker)}"
+            for ticker, asset in self.assets.items()
+            for note in asset.notes
+        ]
+        notes = faults + changes
+        if len(notes) > _MOST_NOTES:
+            faulty = [ticker for ticker, asset in self.assets.items() if asset.faults]
+            rest = f"{len(notes) - _MOST_NOTES:,} more notes are not shown."
+            notes[_MOST_NOTES:] = [f"{rest} Assets with faults: {listed(faulty, most=30) or 'none'}."]
+        return notes
+
     def until(self, cutoff: pd.Timestamp) -> "Corpus":
         """What training may see: no later bar or VIX close, and no unseen asset."""
         seen = {asset.ticker or "": asset.until(cutoff) for asset in self.having(("train", "validation"))}
         return replace(self, assets=seen, vix=None if self.vix is None else self.vix.loc[:cutoff])
+
+    @property
+    def last_day(self) -> datetime.date:
+        return max(asset.dates[-1] for asset in self.assets.values() if len(asset)).date()
 
     def having(self, roles: Collection[str]) -> list[Asset]:
         """The assets that play any of `roles`. The primary asset validates, whatever else it does."""
@@ -59,75 +79,59 @@ class Corpus:
         return groups | ({"seen": others} if others else {})
 
 
-def _folder(data: Data, protocol_path: Path) -> Path:
-    return data_folder() if data.folder is None else protocol_path.parent / Path(data.folder).expanduser()
-
-
-def _read_files(data: Data, protocol_path: Path) -> Iterator[tuple[str, str, Asset]]:
-    """Each asset, after the name and hash of its source."""
-    false_jumps = {ticker: tuple(days) for ticker, days in data.false_jumps.items()}
-    options = ReadOptions(all_gaps_real=data.all_gaps_real, false_jumps=false_jumps)
-    for pattern in data.files:
-        if pattern.startswith(SAMPLE_PREFIX):
-            sample = sample_asset(pattern.removeprefix(SAMPLE_PREFIX))
-            yield pattern, sha256_arrays([sample.bars.to_numpy()]), sample
-            continue
-        if not pattern or Path(pattern).is_absolute():
-            raise wrong_key(protocol_path, "data.files", "takes paths inside data.folder; set that instead")
-        folder = _folder(data, protocol_path)
-        paths = sorted(path for path in folder.glob(pattern) if path.is_file())
-        if not paths:
-            raise wrong_key(
-                protocol_path, "data.files", f"has {pattern!r}, which matches no file in {folder}"
-            )
-        for path in paths:
-            digest = sha256_file(path)
-            for ticker, asset in read_assets(path, options=options).items():
-                if ticker is None:
-                    ticker = Path(path.name.removesuffix(".gz")).stem.upper()
-                    asset = read_assets(path, [ticker], options)[ticker] if ticker in false_jumps else asset
-                if isinstance(asset, VolcastError):
-                    raise asset
-                yield path.relative_to(folder).as_posix(), digest, replace(asset, ticker=ticker)
-
-
 def _read_roles(path: Path, tickers: Collection[str], protocol_path: Path) -> pd.DataFrame:
-    table = read_table(path)
+    """By ticker. Every cell is text, so that 0700 keeps its zero, and an empty one is missing."""
+    try:
+        table = read_table(path, numbers=False).astype(str)
+    except VolcastError as error:
+        raise wrong_key(protocol_path, "data.assets", f"cannot be read: {str(error).rstrip('.')}") from error
+    table = table.rename(columns=str.lower)
     if not {"ticker", "role"} <= set(table.columns) or not set(table["role"]) <= set(SHARES):
         raise wrong_key(
             protocol_path, "data.assets", f"needs the columns ticker and role ({', '.join(SHARES)})"
         )
-    table = table.astype(str).set_index("ticker")
-    if unmatched := sorted(
-        {*set(tickers).symmetric_difference(table.index), *table.index[table.index.duplicated()]}
-    ):
-        reason = f"must list each asset of data.files once, and differs in {', '.join(unmatched[:5])}"
+    spelling = {ticker.upper(): ticker for ticker in tickers}
+    named = [name if name in tickers else spelling.get(name.upper(), name) for name in table.pop("ticker")]
+    table = table.where(table != "").set_axis(pd.Index(named, name="ticker"))
+    if unmatched := sorted({*(set(tickers) ^ set(named)), *table.index[table.index.duplicated()]}):
+        reason = f"must list each asset of data.files once, and differs in {listed(unmatched, most=5)}"
         raise wrong_key(protocol_path, "data.assets", reason)
     return table
+
+
+def _read_vix(path: Path, protocol_path: Path) -> pd.Series:
+    try:
+        return vix_closes(path)
+    except VolcastError as error:
+        raise wrong_key(protocol_path, "data.vix", f"cannot be read: {str(error).rstrip('.')}") from error
 
 
 def read_corpus(data: Data, protocol_path: Path) -> Corpus:
     assets: dict[str, Asset] = {}
     sha256 = {}
-    for source, digest, asset in _read_files(data, protocol_path):
-        if asset.ticker in assets:
-            raise wrong_key(protocol_path, "data.files", f"gives the asset {asset.ticker} twice")
-        assets[asset.ticker or ""], sha256[source] = asset, digest
+    for read in read_sources(data, protocol_path):
+        if read.ticker in assets:
+            raise wrong_key(protocol_path, "data.files", f"gives the asset {read.ticker} twice")
+        assets[read.ticker], sha256[read.source] = read.asset, read.sha256
+    known = f"the assets: {listed(list(assets), most=10)}"
+    for key in ("splits", "real_moves", "false_jumps"):
+        if unknown := sorted(set(getattr(data, key)) - set(assets)):
+            raise wrong_key(protocol_path, f"data.{key}.{unknown[0]}", f"is not one of {known}")
 
     table = pd.DataFrame()
     if data.assets:
         table = _read_roles(protocol_path.parent / data.assets, assets, protocol_path)
         sha256[Path(data.assets).name] = sha256_arrays([], label=table.to_csv(lineterminator="\n"))
-    roles, kinds, groups = (dict(table.get(column, {})) for column in ("role", "kind", "group"))
+    roles, kinds, groups = (
+        dict(table[column].dropna()) if column in table else {} for column in ("role", "kind", "group")
+    )
 
     primary = data.primary or (next(iter(assets)) if len(assets) == 1 else None)
     if primary is not None and (primary not in assets or roles.get(primary) == "unseen"):
-        raise wrong_key(protocol_path, "data.primary", "must be one of the assets that training sees")
-    if unknown := sorted(set(data.false_jumps) - set(assets)):
-        raise wrong_key(protocol_path, f"data.false_jumps.{unknown[0]}", "is not one of the assets")
+        raise wrong_key(protocol_path, "data.primary", f"must not be unseen, and must be one of {known}")
 
     vix = None
     if data.vix:
-        vix_path = _folder(data, protocol_path) / data.vix
-        vix, sha256[Path(data.vix).name] = read_series(vix_path), sha256_file(vix_path)
+        vix_path = folder_of(data.folder, protocol_path) / data.vix
+        vix, sha256[Path(data.vix).name] = _read_vix(vix_path, protocol_path), sha256_file(vix_path)
     return Corpus(assets, roles, kinds, groups, primary, vix, sha256)

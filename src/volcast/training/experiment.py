@@ -16,6 +16,7 @@ from volcast.training.splits import Examples, Selected, degraded_copies, fit_sca
 from volcast.training.tasks import TASKS, Task
 
 FEWEST_TRAINING_ROWS = 100
+FEWEST_VALIDATION_ROWS = 20
 SPREAD_ROWS = 1000
 
 
@@ -56,6 +57,13 @@ class Experiment:
                 self._prepared[asset.ticker, window] = prepared
         return [self._prepared[asset.ticker, window] for asset in assets]
 
+    def needs(self, window: int) -> str:
+        """What a training row needs of an asset, in words."""
+        features = self.task.features
+        also = ", with volume" * features.needs_volume + ", with VIX" * features.needs_vix
+        bars = features.min_bars(window) + self.task.reach
+        return f"a row needs {bars} earlier bars with a high and a low{also}, and no fault"
+
     def training_anchors(self, fold: Period | None, window: int) -> Selected:
         """The anchors whose targets end before `fold`; with no fold, those of the final fit."""
         roles = ("train",) if fold else ("train", "validation")
@@ -65,20 +73,20 @@ class Experiment:
         count = sum(len(anchors) for _, anchors in selected)
         if count < FEWEST_TRAINING_ROWS:
             key = f"folds[{self.protocol.folds.index(fold)}].first" if fold else "data.cutoff"
-            needs = "a high and a low" + " and volume" * self.task.features.needs_volume
             reason = (
-                f"leaves {count} rows to train on, of the {FEWEST_TRAINING_ROWS} needed (bars need {needs})"
+                f"leaves {count} rows to train on, of the {FEWEST_TRAINING_ROWS} needed: {self.needs(window)}"
             )
             raise wrong_key(self.source.path, key, reason)
         return selected
 
     def validation_anchors(self, fold: Period, window: int) -> Selected:
-        selected = [(group[0], group[0].within(fold)) for group in self._examples(("validation",), window)]
-        if not any(
-            np.isfinite(examples.targets[anchors]).all(axis=1).any() for examples, anchors in selected
-        ):
+        originals = [copies[0] for copies in self._examples(("validation",), window)]
+        selected = [(examples, examples.within(fold)) for examples in originals]
+        known = (np.isfinite(examples.targets[anchors]).all(axis=1) for examples, anchors in selected)
+        if (count := sum(rows.sum() for rows in known)) < FEWEST_VALIDATION_ROWS:
             key = f"folds[{self.protocol.folds.index(fold)}]"
-            raise wrong_key(self.source.path, key, "holds no usable bar of any validation asset")
+            reason = f"holds {count} usable bars of validation assets, of the {FEWEST_VALIDATION_ROWS} needed"
+            raise wrong_key(self.source.path, key, reason)
         return selected
 
     def _row_weights(self, selected: Selected) -> np.ndarray:
@@ -104,7 +112,8 @@ class Experiment:
         return Split(scaler, train, gather_rows(self.task, window, validated, scaler), validated)
 
     def network(self, candidate: Candidate) -> Network:
-        return Network(candidate.architecture, len(self.task.features.outputs), candidate.options)
+        options = candidate.options.model_dump(exclude_none=True)
+        return Network(candidate.architecture, len(self.task.features.outputs), options)
 
     def jobs(self, candidate: Candidate, split: Split, epochs: int | None = None) -> list[FitJob]:
         """A fit for each seed. Each predicts the validation rows or, without any, a spread of its own."""

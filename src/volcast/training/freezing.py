@@ -73,11 +73,8 @@ def _write_scaler(folder: Path, model: FittedModel) -> None:
 
 
 def _write_model(folder: Path, model: FittedModel) -> ModelEntry:
-    source, corpus, features = (
-        model.experiment.source,
-        model.experiment.corpus,
-        model.experiment.task.features,
-    )
+    source, corpus = model.experiment.source, model.experiment.corpus
+    features = model.experiment.task.features
     networks: dict[int | None, keras.Model] = {
         job.seed: build(job.network, job.shapes, job.seed, fit.weights)
         for job, fit in zip(model.jobs, model.fits, strict=True)
@@ -105,7 +102,7 @@ def _write_model(folder: Path, model: FittedModel) -> ModelEntry:
         architecture=model.candidate.architecture,
         parameters=model.fits[0].parameters,
         epochs=model.fits[0].best_epoch,
-        training_cutoff=source.protocol.data.cutoff.isoformat(),
+        training_cutoff=corpus.last_day.isoformat(),
         only_ticker=next(iter(corpus.assets)) if len(corpus.assets) == 1 else None,
         has_holdout=source.protocol.holdout is not None,
         library_versions=library_versions(),

@@ -3,12 +3,13 @@
 import datetime
 import hashlib
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from volcast.data import ReadOptions
 from volcast.errors import VolcastError
 from volcast.evaluation.losses import DEFAULT_FLOOR
 from volcast.features import FEATURE_SETS
@@ -17,11 +18,21 @@ Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
 Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Width = Annotated[int, Field(gt=0, le=1024)]
+# The fit loop holds 64 batches at once, however few the rows.
+BatchSize = Annotated[int, Field(gt=0, le=8192)]
 RESERVED_NAMES = ("baselines", "breaks")
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+def _checked_by_reader(**declared: Any) -> None:
+    try:
+        ReadOptions.from_text(**declared)
+    except VolcastError as error:
+        raise ValueError(str(error)) from error
 
 
 class Data(Section):
@@ -33,8 +44,36 @@ class Data(Section):
     assets: str | None = None
     primary: str | None = None
     vix: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
     all_gaps_real: bool = False
+    splits: dict[str, list[str]] = {}
+    real_moves: dict[str, list[datetime.date]] = {}
     false_jumps: dict[str, list[datetime.date]] = {}
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        _checked_by_reader(encoding=encoding)
+        return encoding
+
+    @field_validator("splits")
+    @classmethod
+    def _readable_splits(cls, splits: dict[str, list[str]]) -> dict[str, list[str]]:
+        for declared in splits.values():
+            _checked_by_reader(splits=declared)
+        return splits
+
+    def read_options(self, ticker: str = "") -> ReadOptions:
+        """The declarations about every file, with those about `ticker`."""
+        written = ReadOptions.from_text(self.date_order, self.decimal, self.encoding, self.splits.get(ticker))
+        return replace(
+            written,
+            all_gaps_real=self.all_gaps_real,
+            real_moves=tuple(self.real_moves.get(ticker, ())),
+            false_jumps={ticker: tuple(self.false_jumps[ticker])} if ticker in self.false_jumps else {},
+        )
 
 
 class Period(Section):
@@ -51,10 +90,10 @@ class Holdout(Period):
 class Fit(Section):
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
     epochs: Count
-    batch_size: Count = 32
+    batch_size: BatchSize = 32
     learning_rate: Positive = 0.001
     patience: Count | None = None
-    weight_decay: Positive | None = None
+    weight_decay: Annotated[float, Field(ge=0)] | None = None
     cosine_decay: bool = False
     clip_norm: Positive | None = None
 
@@ -80,11 +119,21 @@ class Selection(Section):
     configurations_explored: Annotated[int, Field(ge=0)] = 0
 
 
+class Options(Section):
+    """Keyword arguments of the architectures. Each takes some of them, and has its own defaults."""
+
+    encoder: Literal["gru", "lstm", "transformer"] | None = None
+    units: Width | None = None
+    dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
+    gates: Width | None = None
+    hidden: Width | None = None
+
+
 class Candidate(Section):
     name: Name
     architecture: str
     window: Annotated[int, Field(ge=2, le=250)]
-    options: dict[str, Any] = {}
+    options: Options = Options()
 
 
 class Freeze(Section):
@@ -112,6 +161,11 @@ class Protocol(Section):
     candidates: Annotated[list[Candidate], Field(min_length=1)]
     freeze: Annotated[list[Freeze], Field(min_length=1)] = [Freeze()]
 
+    @property
+    def feature_sets(self) -> list[str]:
+        refits = (entry.feature_set for entry in self.freeze if entry.feature_set)
+        return list(dict.fromkeys([self.feature_set, *refits]))
+
 
 @dataclass(frozen=True)
 class ProtocolFile:
@@ -136,7 +190,13 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
 
 
 SectionType = TypeVar("SectionType", bound=Section)
-_REASONS = {"missing": "is missing", "extra_forbidden": "is not a protocol key; check its spelling"}
+_REASONS = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a protocol key; check its spelling",
+    "date_type": "must be a date without quotes or a time, such as 2021-12-31",
+    "list_type": "must be a list: [a, b] for values, and [[name]] for tables",
+    "model_type": "must be a table",
+}
 
 
 def validated(kind: type[SectionType], document: dict[str, Any], path: Path) -> SectionType:
@@ -147,7 +207,8 @@ def validated(kind: type[SectionType], document: dict[str, Any], path: Path) -> 
         # A misspelt key is also a missing one, and the misspelling is the cause.
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-        reason = _REASONS.get(problem["type"], f"is wrong: {problem['msg'].lower()}")
+        detail = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+        reason = _REASONS.get(problem["type"], f"is wrong: {detail[0].lower()}{detail[1:]}")
         raise wrong_key(path, key.lstrip("."), reason) from error
 
 
@@ -208,8 +269,6 @@ def _feature_problems(protocol: Protocol) -> dict[str, str]:
 def read_protocol(path: Path) -> ProtocolFile:
     document, sha256 = read_toml(path)
     protocol = validated(Protocol, document, path)
-    for key, reason in (
-        _date_problems(protocol) | _name_problems(protocol) | _feature_problems(protocol)
-    ).items():
-        raise wrong_key(path, key, reason)
+    if problems := _date_problems(protocol) | _name_problems(protocol) | _feature_problems(protocol):
+        raise wrong_key(path, *next(iter(problems.items())))
     return ProtocolFile(protocol, path, sha256)

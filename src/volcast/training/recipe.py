@@ -1,6 +1,8 @@
 """From a protocol to fitted models: validate the candidates, choose, and fit the chosen on all rows."""
 
-from dataclasses import asdict, dataclass
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from volcast.errors import VolcastError
@@ -8,10 +10,12 @@ from volcast.evaluation.calibration import has_collapsed
 from volcast.training.corpus import Corpus
 from volcast.training.experiment import Experiment, start_experiment
 from volcast.training.freezing import FittedModel
-from volcast.training.preflight import check_candidates
+from volcast.training.preflight import check_assets, check_candidates, idle_asset_notes
 from volcast.training.protocol import Candidate, ProtocolFile
 from volcast.training.runner import run_fits
 from volcast.training.selection import Trial, choose, run_trials
+
+Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,14 @@ class Outcome:
 def _fit_final(
     chosen: dict[str, tuple[Experiment, Candidate, int | None]], scheduler: str | None
 ) -> list[FittedModel]:
-    planned = []
+    unfitted = []
     for name, (experiment, candidate, epochs) in chosen.items():
         split = experiment.split(None, candidate.window)
-        planned.append((name, experiment, candidate, split.scaler, experiment.jobs(candidate, split, epochs)))
-    fits = iter(
-        run_fits([job for *_, jobs in planned for job in jobs], "Fitting the final models", scheduler)
-    )
-    models = [FittedModel(*plan, [next(fits) for _ in plan[-1]]) for plan in planned]
+        jobs = experiment.jobs(candidate, split, epochs)
+        unfitted.append(FittedModel(name, experiment, candidate, split.scaler, jobs, fits=()))
+    jobs = [job for model in unfitted for job in model.jobs]
+    fits = iter(run_fits(jobs, "Fitting the final models", scheduler))
+    models = [replace(model, fits=[next(fits) for _ in model.jobs]) for model in unfitted]
     for model in models:
         median = model.experiment.task.features.outputs.index("median_5")
         if any(has_collapsed(fit.predictions[0][:, median]) for fit in model.fits):
@@ -66,33 +70,37 @@ def _fit_final(
     return models
 
 
-def run_protocol(source: ProtocolFile, corpus: Corpus, scheduler: str | None = None) -> Outcome:
-    protocol = source.protocol
-    sets = dict.fromkeys(
-        [protocol.feature_set, *(entry.feature_set for entry in protocol.freeze if entry.feature_set)]
-    )
-    experiments = {name: start_experiment(source, corpus, name) for name in sets}
+def _start(source: ProtocolFile, corpus: Corpus, tell: Tell) -> dict[str, Experiment]:
+    """An experiment for each feature set that the protocol uses, once all of them are known to work."""
+    check_assets(source, corpus)
+    experiments = {name: start_experiment(source, corpus, name) for name in source.protocol.feature_sets}
     for experiment in experiments.values():
         check_candidates(experiment)
+        for note in idle_asset_notes(experiment):
+            tell(note)
+    return experiments
 
+
+def run_protocol(
+    source: ProtocolFile, corpus: Corpus, scheduler: str | None = None, tell: Tell = warnings.warn
+) -> Outcome:
+    """`tell` is given the notes about the data, before any training."""
+    protocol, experiments = source.protocol, _start(source, corpus, tell)
     candidates = {candidate.name: candidate for candidate in protocol.candidates}
-    contest = (
-        run_trials(experiments[protocol.feature_set], protocol.candidates, scheduler)
-        if protocol.folds
-        else []
-    )
+    contest = []
+    if protocol.folds:
+        contest = run_trials(experiments[protocol.feature_set], protocol.candidates, scheduler)
     trials, chosen = list(contest), {}
     for entry in protocol.freeze:
         experiment = experiments[entry.feature_set or protocol.feature_set]
         candidate, epochs = protocol.candidates[0], None
         if contest:
-            winner = choose(
-                [trial for trial in contest if trial.name in (entry.among or candidates)], protocol.selection
-            )
+            eligible = [trial for trial in contest if trial.name in (entry.among or candidates)]
+            winner = choose(eligible, protocol.selection)
             candidate = candidates[winner.name]
             if experiment.feature_set != winner.feature_set:
                 trials += run_trials(experiment, [candidate], scheduler)
-                winner = choose(trials[-1:], protocol.selection)
+                winner = choose(trials[-1:], protocol.selection)  # It too may have collapsed.
             epochs = winner.epochs
         chosen[entry.name or candidate.name] = (experiment, candidate, epochs)
     return Outcome(source, trials, _fit_final(chosen, scheduler))

@@ -65,7 +65,9 @@ def _cluster(scheduler: str) -> Iterator[None]:
 
 def _in_parallel(jobs: Mapping[int, FitJob], backend: AbstractContextManager) -> _Finished:
     code = cache.code_fingerprint()
-    with backend:
+    with backend, warnings.catch_warnings():
+        # joblib replaces a worker whose memory has grown, between two fits. Nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
         yield from parallel(joblib.delayed(_run)(position, job, code) for position, job in jobs.items())
 

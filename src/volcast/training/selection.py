@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from volcast.baselines.schedule import OWN_FIT_BARS
 from volcast.errors import VolcastError
 from volcast.evaluation.calibration import has_collapsed
 from volcast.models.ensemble import combine
-from volcast.training.experiment import Experiment
+from volcast.training.experiment import Experiment, Split
 from volcast.training.jobs import FitResult
 from volcast.training.protocol import Candidate, Selection, wrong_key
 from volcast.training.runner import run_fits
-from volcast.training.validation import FEWEST_BASELINE_BARS, Scores, fold_outcomes, score
+from volcast.training.validation import Scores, fold_outcomes, score
 
 
 @dataclass(frozen=True)
@@ -44,27 +45,23 @@ class Trial:
 
 def _har_ratio(scores: Scores, primary_weight: float) -> float:
     """The weighted geometric mean of the ensemble's MAE and QLIKE ratios to HAR."""
-    parts = (
-        (scores.primary_ratio, primary_weight if scores.ratio else 1),
-        (scores.ratio, 1 - primary_weight),
-    )
-    logs, weights = zip(
-        *((math.log(ratio.mae * ratio.qlike) / 2, weight) for ratio, weight in parts if ratio), strict=True
-    )
-    return math.exp(np.average(logs, weights=weights))
+    others, primary = scores.ratio, scores.primary_ratio
+    ratios = [ratio for ratio in (primary, others) if ratio]
+    weights = [primary_weight, 1 - primary_weight] if primary and others else None
+    return math.exp(np.average([math.log(ratio.mae * ratio.qlike) / 2 for ratio in ratios], weights=weights))
 
 
 def _trial(
     experiment: Experiment, candidate: Candidate, outcomes: pd.DataFrame, folds: list[list[FitResult]]
 ) -> Trial:
-    outputs, primary, rule = (
-        experiment.task.features.outputs,
-        experiment.corpus.primary,
-        experiment.protocol.selection,
-    )
+    outputs, primary = experiment.task.features.outputs, experiment.corpus.primary
+    rule = experiment.protocol.selection
     by_seed = [np.concatenate([fit.predictions[0] for fit in fits]) for fits in zip(*folds, strict=True)]
     mae_by_seed = [score(outcomes, forecasts, outputs, primary).mae for forecasts in by_seed]
     ensemble = score(outcomes, np.asarray(combine(by_seed, outputs)), outputs, primary)
+    compared = statistics.fmean(mae_by_seed)
+    if rule.metric == "har_ratio":
+        compared = _har_ratio(ensemble, rule.primary_weight)
     medians = (fit.predictions[0][:, outputs.index("median_5")] for fits in folds for fit in fits)
     best_epochs = [[fit.best_epoch for fit in fits] for fits in folds]
     return Trial(
@@ -73,9 +70,7 @@ def _trial(
         architecture=candidate.architecture,
         window=candidate.window,
         parameters=folds[0][0].parameters,
-        score=statistics.fmean(mae_by_seed)
-        if rule.metric == "mae"
-        else _har_ratio(ensemble, rule.primary_weight),
+        score=compared,
         collapsed=any(has_collapsed(median) for median in medians),
         best_epochs=best_epochs,
         epochs=statistics.median_high(best_epochs[-1]),
@@ -84,39 +79,32 @@ def _trial(
     )
 
 
+def _outcomes(experiment: Experiment, splits: Sequence[Split]) -> pd.DataFrame:
+    """Every fold's validation anchors, with what happened and HAR's losses."""
+    protocol = experiment.protocol
+    pairs = zip(protocol.folds, splits, strict=True)
+    by_fold = [fold_outcomes(experiment, fold, split.validated) for fold, split in pairs]
+    outcomes = pd.concat(by_fold, ignore_index=True)
+    if protocol.selection.metric == "har_ratio" and outcomes["har_mae"].isna().all():
+        reason = f'needs a validation asset with {OWN_FIT_BARS} bars (and any VIX) before a fold; use "mae"'
+        raise wrong_key(experiment.source.path, "selection.metric", reason)
+    return outcomes
+
+
 def run_trials(experiment: Experiment, candidates: Sequence[Candidate], scheduler: str | None) -> list[Trial]:
     protocol = experiment.protocol
     windows = {candidate.window for candidate in candidates}
     splits = {window: [experiment.split(fold, window) for fold in protocol.folds] for window in windows}
-    outcomes = {
-        window: pd.concat(
-            [
-                fold_outcomes(experiment, fold, split.validated)
-                for fold, split in zip(protocol.folds, splits[window], strict=True)
-            ],
-            ignore_index=True,
-        )
-        for window in windows
-    }
-    if protocol.selection.metric == "har_ratio" and any(
-        rows["har_mae"].isna().all() for rows in outcomes.values()
-    ):
-        reason = f'needs a validation asset with {FEWEST_BASELINE_BARS} bars before a fold; use "mae"'
-        raise wrong_key(experiment.source.path, "selection.metric", reason)
-
+    outcomes = {window: _outcomes(experiment, splits[window]) for window in windows}
     jobs = [
         job for each in candidates for split in splits[each.window] for job in experiment.jobs(each, split)
     ]
     fits = iter(run_fits(jobs, f"Validating on {experiment.feature_set} features", scheduler))
-    return [
-        _trial(
-            experiment,
-            each,
-            outcomes[each.window],
-            [[next(fits) for _ in protocol.fit.seeds] for _ in protocol.folds],
-        )
-        for each in candidates
-    ]
+    trials = []
+    for candidate in candidates:
+        by_fold = [[next(fits) for _ in protocol.fit.seeds] for _ in protocol.folds]
+        trials.append(_trial(experiment, candidate, outcomes[candidate.window], by_fold))
+    return trials
 
 
 def choose(trials: Sequence[Trial], rule: Selection) -> Trial:

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from volcast.baselines import forecast_baseline
+from volcast.baselines.schedule import OWN_FIT_BARS
 from volcast.evaluation.coverage import christoffersen
 from volcast.evaluation.losses import absolute_error, qlike
-from volcast.features.targets import future_log_return, realised_volatility, trailing_volatility
+from volcast.features.targets import future_loss, realised_volatility, trailing_volatility
 from volcast.training.experiment import Experiment
 from volcast.training.protocol import Period
 from volcast.training.splits import Examples, Selected
 from volcast.training.tasks import annualisation
 
 HORIZON = 5
-FEWEST_BASELINE_BARS = 750  # A HAR fitted on fewer is a straw man, so those anchors are left out of ratios.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Scores:
-    """`ratio` is a geometric mean of per-asset loss ratios to HAR, over all but the primary asset."""
+    """`ratio` is a geometric mean of per-asset loss ratios to HAR, over all but the primary asset.
+
+    `mae` is over all validation assets; `mae_by_fold` is the primary asset's, if there is one.
+    """
 
     mae: float
     mae_by_fold: list[float]
@@ -61,12 +64,15 @@ def _asset_outcomes(
     experiment: Experiment, fold: Period, examples: Examples, anchors: np.ndarray
 ) -> pd.DataFrame:
     asset, train_stop = examples.asset, examples.position(fold.first)
-    har = forecast_baseline(experiment.task.baseline, asset, HORIZON, train_stop, vix=experiment.corpus.vix)
-    fair = 1.0 if train_stop >= FEWEST_BASELINE_BARS else np.nan
+    vix, needs_vix = experiment.corpus.vix, experiment.task.features.needs_vix
+    har = forecast_baseline(experiment.task.baseline, asset, HORIZON, train_stop, vix=vix)
+    # A HAR fitted on too few bars is a straw man, so those anchors are left out of ratios.
+    train_start = examples.position(vix.index[0]) if vix is not None and needs_vix else 0
+    fair = 1.0 if train_stop - train_start >= OWN_FIT_BARS else np.nan
     outcome = realised_volatility(asset, HORIZON)
     columns = {
         "outcome": outcome,
-        "lost": -np.expm1(future_log_return(asset, 1)),
+        "lost": future_loss(asset, 1),
         "trailing": trailing_volatility(asset, 20),
         "annualisation": annualisation(asset),
         "har_mae": fair * absolute_error(outcome, har.median),

@@ -6,8 +6,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from volcast.data import data_folder
-from volcast.training.protocol import Count, Data, Name, Positive, Section, read_toml, validated, wrong_key
+from volcast.training.protocol import (
+    BatchSize,
+    Count,
+    Data,
+    Name,
+    Positive,
+    Section,
+    read_toml,
+    validated,
+    wrong_key,
+)
+from volcast.training.sources import folder_of
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class Fit(Section):
     """`rounds` limits the boosted trees; the rest is for the networks."""
 
     epochs: Count = 12
-    batch_size: Count = 128
+    batch_size: BatchSize = 128
     learning_rate: Positive = 0.003
     patience: Count = 4
     weight_decay: Positive = 0.05
@@ -90,9 +100,7 @@ class Recipe:
 
     def files(self, tables: Labelled) -> tuple[Path, Path]:
         """The paths of the series and of their labels."""
-        folder = (
-            data_folder() if tables.folder is None else self.path.parent / Path(tables.folder).expanduser()
-        )
+        folder = folder_of(tables.folder, self.path)
         return folder / tables.series, folder / tables.labels
 
 
