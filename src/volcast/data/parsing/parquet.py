@@ -16,6 +16,7 @@ OFFLINE_DUCKDB: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "threads": 1,
 }
+_CELLS_AT_ONCE = 5_000_000
 
 
 def read_parquet(stream: IO[bytes]) -> pd.DataFrame:
@@ -29,7 +30,7 @@ def read_parquet(stream: IO[bytes]) -> pd.DataFrame:
         # Repeated values are stored in almost no bytes, so the size is judged by what they unfold to.
         if 8 * table.shape[0] * table.shape[1] > MAX_BYTES or _text_bytes(table) > MAX_BYTES:
             raise VolcastError(TOO_LARGE)
-        frame = table.df()
+        frame = _in_pieces(table)
         query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
         described = database.execute(query, [str(path)]).fetchone()
     columns = json.loads(described[0])["columns"] if described else []
@@ -38,6 +39,22 @@ def read_parquet(stream: IO[bytes]) -> pd.DataFrame:
         if isinstance(kind, pd.DatetimeTZDtype):
             frame[name] = frame[name].dt.tz_convert(zones.get(name) or "UTC")
     return frame
+
+
+def _in_pieces(table: duckdb.DuckDBPyRelation) -> pd.DataFrame:
+    """A large table a few columns at a time, since DuckDB holds its own copy of what it converts."""
+    rows, columns = table.shape
+    step = max(_CELLS_AT_ONCE // max(rows, 1), 1)
+    places = [f"#{place + 1}" for place in range(columns)]
+    pieces = []
+    for start in range(0, columns, step):
+        piece = table.project(", ".join(places[start : start + step])).df()
+        # Through categories, equal cells such as a long table's tickers come to share one string.
+        for name, kind in piece.dtypes.items():
+            if isinstance(kind, pd.StringDtype):
+                piece[name] = piece[name].astype("category").astype(kind)
+        pieces.append(piece)
+    return pd.concat(pieces, axis=1).set_axis(table.columns, axis="columns")
 
 
 def _text_bytes(table: duckdb.DuckDBPyRelation) -> int:

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import gzip
 import io
 import os
 import sys
@@ -19,6 +18,7 @@ from typing import IO, Any, TypeAlias
 import charset_normalizer
 import numpy as np
 import pandas as pd
+from zlib_ng import gzip_ng, zlib_ng
 
 from volcast.data.options import ReadOptions
 from volcast.data.parsing.delimited import TextSheet
@@ -54,7 +54,7 @@ def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
             yield _sheets(source, options, stack)
     except VolcastError as error:
         raise named(error, source) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+    except (EOFError, zlib.error, zlib_ng.error, gzip_ng.BadGzipFile, zipfile.BadZipFile) as error:
         damaged = VolcastError(f"The archive is damaged or cut short ({error}). Download it again.")
         raise named(damaged, source) from error
     except OSError as error:
@@ -122,7 +122,8 @@ def _check_gzip_size(stream: IO[bytes], size: int) -> None:
 
 
 def _gunzip(opener: Opener, stack: ExitStack) -> Any:
-    return gzip.GzipFile(fileobj=stack.enter_context(opener()))
+    """zlib-ng is over twice as fast as zlib, with which unpacking takes longer than parsing."""
+    return gzip_ng.GzipFile(fileobj=stack.enter_context(opener()))
 
 
 def _text_sheet(opener: Opener, options: ReadOptions, stack: ExitStack, title: str | None = None) -> Sheet:
