@@ -26,7 +26,7 @@ _INPUT = re.compile(r"{(.+?)}")
 def _environment(folder: Path, backend: str) -> dict[str, str]:
     """Every cache lies in `folder`, and the Hub client stays offline."""
     return os.environ | {
-        "PYTHONPATH": str(PROJECT),
+        "PYTHONPATH": os.pathsep.join([str(PROJECT / "src"), str(PROJECT)]),
         "KERAS_BACKEND": backend,
         "VOLCAST_CACHE": str(folder / "fits"),
         "HF_HUB_CACHE": str(folder / "bench" / "volcast"),
