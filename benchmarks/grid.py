@@ -1,4 +1,4 @@
-"""The fits of the reference selection grid, on spy.csv: python -m benchmarks.grid JOB
+"""The fits of the reference selection grid: python -m benchmarks.grid JOB FOLDER/spy.csv
 
 Each fit runs for as many epochs as it did when the release was selected, and validates after each.
 """
@@ -22,10 +22,10 @@ SAMPLE_FITS = 3  # The first candidate on the first fold, from each seed.
 _TIMED_EPOCHS = 3
 
 
-def fits_by_candidate() -> list[list[FitJob]]:
+def fits_by_candidate(spy: Path) -> list[list[FitJob]]:
     source = read_protocol(PROTOCOL)
     protocol = source.protocol
-    corpus = read_corpus(protocol.data.model_copy(update={"folder": str(Path.cwd())}), PROTOCOL)
+    corpus = read_corpus(protocol.data.model_copy(update={"folder": str(spy.absolute().parent)}), PROTOCOL)
     experiment = start_experiment(source, corpus, protocol.feature_set)
     trials = open_release().read_json("evaluation/selection_reference.json")["trials"]
 
@@ -71,21 +71,45 @@ def _steps(job: FitJob) -> int:
     return math.ceil(len(job.train) / job.settings.batch_size)
 
 
+def _all_steps(jobs: list[FitJob]) -> int:
+    return sum(job.settings.epochs * _steps(job) for job in jobs)
+
+
 def stock_estimate(jobs: list[FitJob]) -> float:
     """One candidate's fits, from the last of a few epochs on the middle fold. Tracing counts only once."""
     timed = jobs[len(jobs) // 2]
     *_, before, last = stock_fit(timed, _TIMED_EPOCHS)
     epoch = last - before
-    steps = sum(job.settings.epochs * _steps(job) for job in jobs)
-    return last - _TIMED_EPOCHS * epoch + epoch * steps / _steps(timed)
+    return last - _TIMED_EPOCHS * epoch + epoch * _all_steps(jobs) / _steps(timed)
+
+
+def print_profile(grid: list[list[FitJob]]) -> None:
+    """Where one core's time goes. An epoch includes its validation."""
+    from volcast.training.fit import fit
+
+    print("| Network | Window | Building and compiling | One step | Steps in the grid | They take |")
+    print("|---" * 6 + "|")
+    for jobs in grid:
+        job = jobs[len(jobs) // 2]
+        first, short, long = (
+            fit(replace(job, settings=replace(job.settings, epochs=epochs))).seconds
+            for epochs in (1, 1, 1 + _TIMED_EPOCHS)
+        )
+        step = (long - short) / _TIMED_EPOCHS / _steps(job)
+        steps = _all_steps(jobs)
+        print(
+            f"| {job.network.architecture} | {job.shapes[0][0]} | {first - step * _steps(job):.1f} s "
+            f"| {1000 * step:.2f} ms | {steps:,} | {step * steps:.0f} s |"
+        )
 
 
 JOBS: dict[str, Callable[[list[list[FitJob]]], object]] = {
     "whole": lambda grid: run_fits([job for jobs in grid for job in jobs]),
     "sample": lambda grid: run_fits(grid[0][:SAMPLE_FITS]),
+    "profile": print_profile,
     "stock-whole": lambda grid: print(sum(map(stock_estimate, grid))),
     "stock-sample": lambda grid: [stock_fit(job, job.settings.epochs) for job in grid[0][:SAMPLE_FITS]],
 }
 
 if __name__ == "__main__":
-    JOBS[sys.argv[1]](fits_by_candidate())
+    JOBS[sys.argv[1]](fits_by_candidate(Path(sys.argv[2])))

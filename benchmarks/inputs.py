@@ -108,6 +108,7 @@ def _hub_cache(path: Path) -> None:
 WRITERS: dict[str, Callable[[Path], object]] = {
     "spy.csv": _spy,
     "year.csv": lambda path: _spy_bars().tail(252).to_csv(path),
+    "2020.csv": lambda path: _spy_bars().loc["2020"].to_csv(path),
     "centuries.csv": lambda path: _simulated(10 * SPY_BARS, 0, "1705-01-05").to_csv(path),
     "spy.xlsx": lambda path: _spy_bars().to_excel(path),
     "spy.parquet": lambda path: duckdb.from_df(_spy_bars().reset_index()).write_parquet(str(path)),

@@ -92,8 +92,10 @@ JOBS = {
         for size, file in (SIZES | {"five": "{five}", "five-x10": "{five-x10}"}).items()
     },
     "backtest/cli/33y-in-sample": cli("backtest {spy.csv} --in-sample"),
-    **{f"breaks/cli/{size}": cli(f"breaks {file}") for size, file in SIZES.items()},
-    "breaks/cli/330y-at": cli("breaks {centuries.csv} --at 2000-01-03"),  # Too long for a scan.
+    "breaks/cli/33y": cli("breaks {spy.csv}"),
+    # A scan takes 500 to 50,000 bars, so these test one date.
+    "breaks/cli/1y-at": cli("breaks {2020.csv} --at 2020-07-01"),
+    "breaks/cli/330y-at": cli("breaks {centuries.csv} --at 2000-01-03"),
     **{f"{call}/api/33y": api(f"{call} {{spy.csv}}") for call in ("backtest", "report", "breaks")},
     "report/dashboard/start": dashboard(""),
     **{f"report/dashboard/{size}": dashboard(file) for size, file in SIZES.items()},
