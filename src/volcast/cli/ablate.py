@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volcast.cli.console import note, print_heading, print_json, print_table
-from volcast.cli.options import Sample, Scheduler
+from volcast.cli.options import ResultFormat, Sample, Scheduler, TableOrJson
 from volcast.cli.reading import with_reading_options
-from volcast.cli.walkforward import Degrees, ResultFormat
+from volcast.cli.walkforward import Degrees
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _loss_cells(variant: "Variant", is_reference: bool) -> list[str]:
 
 
 def _print(study: "Ablation") -> None:
-    from volcast.studies.walkforward.result import show_time
+    from volcast.studies.documents import show_time
 
     print_heading(f"{study.series}: {study.task}, seeds {', '.join(map(str, study.seeds))}")
     periods = "; ".join(f"{show_time(first)} to {show_time(last)}" for first, last in study.folds)
@@ -92,9 +92,7 @@ def ablate(
     ] = None,
     sample: Sample = False,
     scheduler: Scheduler = None,
-    output: Annotated[
-        ResultFormat, typer.Option("--format", help="How to print the result.")
-    ] = ResultFormat.TABLE,
+    output: TableOrJson = ResultFormat.TABLE,
     *,
     reading: "ReadOptions",
 ) -> None:

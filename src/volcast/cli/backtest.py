@@ -12,8 +12,8 @@ import typer
 from volcast.cli import options
 from volcast.cli.console import note, print_json, printable, with_progress
 from volcast.cli.options import OutputFormat
-from volcast.cli.predict import EXIT_SOME_FAILED
 from volcast.cli.reading import with_reading_options
+from volcast.cli.watchlists import exit_on_failures, read_vix
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
@@ -23,22 +23,11 @@ if TYPE_CHECKING:
 
 Results = Sequence[tuple[str, "Backtest | VolcastError"]]
 
-Horizon = Annotated[
-    int, typer.Option("--horizon", metavar="DAYS", help="The horizon to judge: 1, 5, 10 or 21.")
-]
-Start = Annotated[str | None, typer.Option("--start", metavar="DATE", help="The first anchor (YYYY-MM-DD).")]
-End = Annotated[str | None, typer.Option("--end", metavar="DATE", help="The last anchor (YYYY-MM-DD).")]
-InSample = Annotated[
-    bool, typer.Option("--in-sample", help="Also score dates that the model was trained on, marked as such.")
-]
 Forecasts = Annotated[
     Path | None,
     typer.Option(
         "--forecasts", "-o", metavar="FILE", dir_okay=False, help="Write every forecast to this CSV."
     ),
-]
-BootstrapSeed = Annotated[
-    int, typer.Option("--bootstrap-seed", metavar="N", min=0, help="Seeds the intervals' resampling.")
 ]
 
 
@@ -55,14 +44,14 @@ def backtest(
     sample: options.Sample = False,
     model: options.Model = None,
     seed: options.Seed = None,
-    horizon: Horizon = 5,
-    start: Start = None,
-    end: End = None,
-    in_sample: InSample = False,
+    horizon: options.Horizon = 5,
+    start: options.Start = None,
+    end: options.End = None,
+    in_sample: options.InSample = False,
     vix: options.Vix = None,
     forecasts: Forecasts = None,
     output: options.Format = OutputFormat.TABLE,
-    bootstrap_seed: BootstrapSeed = 42,
+    bootstrap_seed: options.BootstrapSeed = 42,
     release: options.ReleaseSource = None,
     *,
     reading: "ReadOptions",
@@ -76,7 +65,7 @@ def backtest(
     from volcast.cli.backtest_text import forecasts_csv
     from volcast.files import replacing
     from volcast.forecast import load, parse_day
-    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.sources import find_sources, unmatched_tickers
     from volcast.forecast.workers import across_cores
 
     sources = find_sources(files, tickers, sample)
@@ -87,7 +76,7 @@ def backtest(
     forecaster = load(release, model, seed)
     settings = Settings(horizon, first, last, in_sample, bootstrap_seed)
     settings.check(forecaster)
-    closes = vix_for(forecaster, vix, files, sample)
+    closes = read_vix(forecaster, vix, files, sample)
 
     def attempt(named: "Reading") -> tuple[str, "Backtest | VolcastError", str]:
         name, asset = named
@@ -114,8 +103,6 @@ def backtest(
         if forecasts is not None and rows.tell():
             with replacing(forecasts) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
                 _copy(rows, file)
-        if vix is not None and closes is None:
-            note(f"Note: {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
         _print_results(results, output, rows)
 
 
@@ -137,8 +124,7 @@ def _print_results(results: Results, output: OutputFormat, rows: IO[str]) -> Non
         _copy(rows, sys.stdout)
     else:
         print_backtests(finished)
-    if len(finished) < len(results):
-        raise typer.Exit(EXIT_SOME_FAILED)
+    exit_on_failures(len(results) - len(finished), len(results))
 
 
 def _print_notes(results: Results) -> None:

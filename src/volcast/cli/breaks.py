@@ -1,6 +1,5 @@
 """`volcast breaks`: the probability of a structural break at a date, or a scan for such dates."""
 
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,11 +12,6 @@ from volcast.errors import VolcastError
 if TYPE_CHECKING:
     from volcast.data import ReadOptions
     from volcast.forecast.breaks import Assessment, Scan
-
-
-class Layout(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 def _percent(probability: float) -> str:
@@ -110,7 +104,7 @@ def breaks(
     ] = None,
     sample: options.Sample = False,
     release: options.ReleaseSource = None,
-    layout: Annotated[Layout, typer.Option("--format", help="How to print the result.")] = Layout.TABLE,
+    output: options.TableOrJson = options.ResultFormat.TABLE,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -141,7 +135,7 @@ def breaks(
         )
 
     title = f"{observed.name}, {observed.tested}"
-    if layout is Layout.JSON:
+    if output is options.ResultFormat.JSON:
         print_json(
             {"series": observed.name, "tested": observed.tested, "detector": detector.name} | result.to_dict()
         )

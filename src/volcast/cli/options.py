@@ -16,6 +16,13 @@ class OutputFormat(StrEnum):
     CSV = "csv"
 
 
+class ResultFormat(StrEnum):
+    """For a result that is not one table of rows."""
+
+    TABLE = "table"
+    JSON = "json"
+
+
 class Runtime(StrEnum):
     ONNX = "onnx"
     KERAS = "keras"
@@ -58,8 +65,21 @@ Vix = Annotated[
     ),
 ]
 Format = Annotated[OutputFormat, typer.Option("--format", help="How to print the result.")]
+TableOrJson = Annotated[ResultFormat, typer.Option("--format", help="How to print the result.")]
 RuntimeChoice = Annotated[
     Runtime, typer.Option("--runtime", help="keras runs the .keras file itself, and needs the train extra.")
+]
+
+Horizon = Annotated[
+    int, typer.Option("--horizon", metavar="DAYS", help="The horizon to judge: 1, 5, 10 or 21.")
+]
+Start = Annotated[str | None, typer.Option("--start", metavar="DATE", help="The first anchor (YYYY-MM-DD).")]
+End = Annotated[str | None, typer.Option("--end", metavar="DATE", help="The last anchor (YYYY-MM-DD).")]
+InSample = Annotated[
+    bool, typer.Option("--in-sample", help="Also score dates that the model was trained on, marked as such.")
+]
+BootstrapSeed = Annotated[
+    int, typer.Option("--bootstrap-seed", metavar="N", min=0, help="Seeds the intervals' resampling.")
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster, not on local cores.")

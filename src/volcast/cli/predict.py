@@ -9,13 +9,12 @@ from volcast.cli import options
 from volcast.cli.console import note, print_json, printable, with_progress
 from volcast.cli.options import OutputFormat, Runtime
 from volcast.cli.reading import with_reading_options
+from volcast.cli.watchlists import exit_on_failures, read_vix
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
     from volcast.data import ReadOptions
     from volcast.forecast.watchlist import Outcome
-
-EXIT_SOME_FAILED = 3
 
 AsOf = Annotated[
     str | None,
@@ -58,13 +57,13 @@ def predict(
     """
     from volcast.cli.forecast_text import print_csv, print_watchlist
     from volcast.forecast import load, parse_day
-    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.sources import find_sources, unmatched_tickers
     from volcast.forecast.watchlist import Outcome, Watchlist
 
     sources = find_sources(files, tickers, sample)
     day = None if as_of is None else parse_day(as_of).date()
     forecaster = load(release, model, seed, runtime.value)
-    watchlist = Watchlist(forecaster, vix_for(forecaster, vix, files, sample), day, max_age, reading)
+    watchlist = Watchlist(forecaster, read_vix(forecaster, vix, files, sample), day, max_age, reading)
     batches = with_progress(watchlist.run(sources), len(sources), "Forecasting")
     outcomes = [outcome for batch in batches for outcome in batch]
     unmatched = unmatched_tickers(sources, [outcome.ticker for outcome in outcomes])
@@ -73,12 +72,9 @@ def predict(
     failures = sum(outcome.forecast is None for outcome in outcomes)
     if failures == len(outcomes) == 1:
         raise VolcastError(outcomes[0].message)
-    if vix is not None and watchlist.vix is None:
-        note(f"Note: The model {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
     _print_notes(outcomes)
     if output == OutputFormat.JSON:
         print_json([outcome.to_dict() for outcome in outcomes])
     else:
         (print_csv if output == OutputFormat.CSV else print_watchlist)(outcomes, forecaster)
-    if failures:
-        raise typer.Exit(EXIT_SOME_FAILED if failures < len(outcomes) else 1)
+    exit_on_failures(failures, len(outcomes))

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volcast.cli import options
-from volcast.cli.backtest import BootstrapSeed, End, Horizon, InSample, Start
 from volcast.cli.console import note, printable, with_progress
-from volcast.cli.predict import EXIT_SOME_FAILED
 from volcast.cli.reading import with_reading_options
+from volcast.cli.watchlists import exit_on_failures, read_vix
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
@@ -39,12 +38,12 @@ def report(
     output: Output = Path("report.html"),
     model: options.Model = None,
     seed: options.Seed = None,
-    horizon: Horizon = 5,
-    start: Start = None,
-    end: End = None,
-    in_sample: InSample = False,
+    horizon: options.Horizon = 5,
+    start: options.Start = None,
+    end: options.End = None,
+    in_sample: options.InSample = False,
     vix: options.Vix = None,
-    bootstrap_seed: BootstrapSeed = 42,
+    bootstrap_seed: options.BootstrapSeed = 42,
     release: options.ReleaseSource = None,
     *,
     reading: "ReadOptions",
@@ -60,7 +59,7 @@ def report(
     from volcast.backtest.run import Settings
     from volcast.files import write_whole
     from volcast.forecast import load, parse_day
-    from volcast.forecast.sources import find_sources, unmatched_tickers, vix_for
+    from volcast.forecast.sources import find_sources, unmatched_tickers
     from volcast.forecast.workers import across_cores
     from volcast.report.analysis import analyse
     from volcast.report.watchlist import build_report, report_entry
@@ -71,9 +70,7 @@ def report(
     forecaster = load(release, model, seed)
     settings = Settings(horizon, first, last, in_sample, bootstrap_seed)
     settings.check(forecaster)
-    closes = vix_for(forecaster, vix, files, sample)
-    if vix is not None and closes is None:
-        note(f"Note: {forecaster.entry.name} does not read VIX, so --vix is ignored. See --model.")
+    closes = read_vix(forecaster, vix, files, sample)
 
     def assets() -> Iterator[tuple[str, "Asset | VolcastError", bool]]:
         names: list[str] = []
@@ -98,9 +95,7 @@ def report(
         raise made.errors[0][1]
     for name, error in made.errors:
         note(printable(f"Error: {name}: {error}"))
-    if len(made.errors) == made.assets:
-        raise typer.Exit(1)
-    write_whole(output, made.html)
-    print(printable(f"Wrote {output}"))
-    if made.errors:
-        raise typer.Exit(EXIT_SOME_FAILED)
+    if len(made.errors) < made.assets:
+        write_whole(output, made.html)
+        print(printable(f"Wrote {output}"))
+    exit_on_failures(len(made.errors), made.assets)

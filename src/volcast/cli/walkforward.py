@@ -1,23 +1,17 @@
 """`volcast walkforward`: is a network any better than the textbook forecast on this series?"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from volcast.cli.console import note, print_json
-from volcast.cli.options import Sample, Scheduler
+from volcast.cli.options import ResultFormat, Sample, Scheduler, TableOrJson
 from volcast.cli.reading import with_reading_options
 from volcast.errors import VolcastError
 
 if TYPE_CHECKING:
     from volcast.data import ReadOptions
-
-
-class ResultFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 Degrees = Annotated[
@@ -63,9 +57,7 @@ def walkforward(
     sample: Sample = False,
     until: Annotated[str | None, _option("YYYY-MM-DD", "Ignore later bars.")] = None,
     scheduler: Scheduler = None,
-    output: Annotated[
-        ResultFormat, typer.Option("--format", help="How to print the result.")
-    ] = ResultFormat.TABLE,
+    output: TableOrJson = ResultFormat.TABLE,
     report: Annotated[Path | None, _option("FILE.html", "Also write the diagnostics as a page.")] = None,
     *,
     reading: "ReadOptions",
