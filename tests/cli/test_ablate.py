@@ -39,6 +39,9 @@ def test_the_study_holds_each_ablation_against_the_whole_network(fx, tmp_path, c
     assert f"{whole['loss']:.4f}" in text
     assert [learned["formula"] in text for learned in study["activations"]] == [True] * 8
 
+    alone = json.loads(run(capsys, "ablate", *fx, "--seed", "0", "--format", "json"))
+    assert ["one seed" in " ".join(each["notes"]) for each in (study, alone)] == [False, True]
+
 
 def test_walkforward_splits_80_20_and_scores_an_lstm_and_the_skill_free_forecasts(fx, capsys):
     result = json.loads(run(capsys, "walkforward", *fx, "--model", "time-symmetric", "--format", "json"))

@@ -53,6 +53,7 @@ def test_a_file_with_every_input_gives_json_alone_on_standard_output(files, caps
         ("--lookback 100000", "--lookback must be"),
         ("--seed -1", "--seed must be"),
         ("--regimes 1", "--regimes must be from 2 to 4"),
+        ("--seed 77 --scheduler nonsense://127.0.0.1:0", "No Dask scheduler"),
         ("--step 1", "Raise --step"),
         ("--until 14/06/2019", "YYYY-MM-DD"),
         ("--until 1990-01-01", "Only 0 of the 0 bars"),

@@ -145,6 +145,14 @@ def test_a_faulty_holdout_or_target_folder_is_refused_before_training(tmp_path, 
         train_breaks(protocol(tmp_path, GENERATED), tmp_path / "y.csv" / "release")
 
 
+def test_a_detector_that_gives_one_answer_is_not_frozen(tmp_path, out):
+    table = write_labelled(tmp_path, 48)
+    table.assign(value=np.tile(table["value"].to_numpy()[:400], 48)).to_parquet(tmp_path / "x.parquet")
+    with pytest.raises(VolcastError, match="boosting gave one answer"):
+        train_breaks(protocol(tmp_path, f'candidates = ["boosting"]\n[labelled]\n{TABLES}'), out)
+    assert not open_release(out).has(RECORD)
+
+
 def test_training_into_a_new_folder_starts_from_the_bundled_release(tmp_path, capsys):
     write_labelled(tmp_path, 48)
     text = f'candidates = ["boosting"]\n[labelled]\n{TABLES}[scan]\nnull_series = 19\ncheck_series = 0\n'

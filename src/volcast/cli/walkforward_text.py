@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from volcast.cli.console import print_heading, print_table, printable
-from volcast.studies.walkforward.result import NETWORK, Metric, WalkforwardResult, show_time
+from volcast.studies.documents import show_time
+from volcast.studies.walkforward.result import NETWORK, Metric, WalkforwardResult
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _CHART_WIDTH = 60

@@ -19,7 +19,7 @@ from volcast.release import CARD, CHECKSUMS, Release, open_release, read_manifes
 from volcast.release.layout import files_under, is_release_file
 from volcast.release.updating import write_checksums
 from volcast.studies.breaks import alarms
-from volcast.studies.breaks.candidates import Fitted, fit_baseline, fit_candidates
+from volcast.studies.breaks.candidates import Fitted, choose_detector, fit_baseline, fit_candidates
 from volcast.studies.breaks.comparison import BASELINE, compare, compare_handicapped
 from volcast.studies.breaks.generator import Example, generate, make_sources
 from volcast.studies.breaks.labelled import LABELLED, read_labelled
@@ -31,7 +31,7 @@ from volcast.studies.breaks.samples import (
     table_hashes,
     tabulate,
 )
-from volcast.studies.walkforward.result import plain
+from volcast.studies.documents import plain
 from volcast.training.freezing import library_versions
 from volcast.training.preflight import check_folder
 
@@ -111,10 +111,11 @@ def _install(out: Path, frozen: Path, results: dict[str, Any], base: Release | N
         write_json(staging / RESULTS, plain(results | {"holdout_ledger": ledger}))
 
 
-def _summary(results: dict[str, Any], out: Path) -> str:
+def _summary(results: dict[str, Any], fitted: Mapping[str, Fitted], out: Path) -> str:
     lines = [
-        f"{name}: validation AUC {fit['validation_auc']:.3f}, fitted in {fit['seconds']:.0f} s"
-        for name, fit in results["fits"].items()
+        f"{name}: validation AUC {fit.validation_auc:.3f}, fitted in {fit.model.seconds:.0f} s"
+        + "; failed: it gives one answer" * fit.collapsed
+        for name, fit in fitted.items()
     ]
     parts = {f"Unseen series ({name})": part for name, part in results["unseen"].items()}
     for title, part in (parts | {"Holdout": results["holdout"]}).items():
@@ -142,7 +143,7 @@ def train_breaks(protocol_path: str | Path, out: str | Path, scheduler: str | No
     train, validation = (tabulate(examples[role], inputs) for role in ("train", "validation"))
     preparation_seconds = time.process_time() - started
     fitted = fit_candidates(protocol, train, validation, scheduler)
-    winner = max(fitted, key=lambda name: fitted[name].validation_auc)
+    winner = choose_detector(fitted)
     fitted[BASELINE] = fit_baseline(train, validation)
 
     with tempfile.TemporaryDirectory() as temporary:
@@ -175,4 +176,4 @@ def train_breaks(protocol_path: str | Path, out: str | Path, scheduler: str | No
         _install(out, frozen, results, base)
     if (out / CARD).exists():
         rebuild_card(out)
-    return _summary(results, out)
+    return _summary(results, fitted, out)

@@ -10,7 +10,8 @@ from volcast.report.charts import dots, line, times, titled, values
 from volcast.report.html import page_document
 from volcast.report.page import Banner, Page, Panel, Tile, Tone
 from volcast.report.tables import Table, counted, number
-from volcast.studies.walkforward.result import NETWORK, WalkforwardResult, show_time
+from volcast.studies.documents import show_time
+from volcast.studies.walkforward.result import NETWORK, WalkforwardResult
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "failed": "bad"}
 _MOST_POINTS = 20_000

@@ -13,11 +13,12 @@ from volcast.errors import VolcastError, require_extra
 from volcast.evaluation.bootstrap import Interval
 from volcast.evaluation.seeds import seed_intervals
 from volcast.studies.activations import LearnedActivation, learned_activations
+from volcast.studies.documents import plain
 from volcast.studies.symmetry import TIME_SYMMETRIC
 from volcast.studies.walkforward.fitting import Assignment, FoldFit, fit_folds, has_failed
 from volcast.studies.walkforward.learners import LEARNERS
 from volcast.studies.walkforward.options import Options, Source, check_choice
-from volcast.studies.walkforward.result import Metric, plain
+from volcast.studies.walkforward.result import Metric
 from volcast.studies.walkforward.run import with_defaults
 from volcast.studies.walkforward.schedule import FEWEST_TEST_ANCHORS, Fold, fold_at
 from volcast.studies.walkforward.task import Problem, Task
@@ -178,6 +179,8 @@ def ablate(
     problem = task.prepare(task.load(source, options), options)
     folds = folds_from(problem, first_dates, task.training_share)
     baselines, notes = _baseline_forecasts(problem, folds)
+    if len(seeds) == 1:
+        notes.append("With one seed, the intervals leave out the luck of the seed, and are too narrow.")
 
     networks = _networks(task, options)
     assignments = [

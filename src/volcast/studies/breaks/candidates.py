@@ -1,7 +1,7 @@
 """Fit the candidate detectors and the classical baseline, and calibrate each on the validation series."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from volcast.errors import VolcastError
+from volcast.evaluation.calibration import has_collapsed
 from volcast.evaluation.classification import auc, best_threshold
 from volcast.files import write_whole
 from volcast.forecast.break_detector import KERAS, ONNX, Calibration, log_odds
@@ -39,9 +41,12 @@ class Model:
 
 @dataclass(frozen=True)
 class Fitted:
+    """`collapsed` is True if it gives nearly every validation series the same answer."""
+
     model: Model
     calibration: Calibration
     validation_auc: float
+    collapsed: bool
 
     def probabilities(self, sample: Sample) -> np.ndarray:
         return self.calibration.probability(self.model.scores(sample))
@@ -57,7 +62,19 @@ def _calibrated(model: Model, validation: Sample, *, as_published: bool = False)
             slope, intercept = 0.0, float(log_odds(calibration.prior))
         calibration = replace(calibration, slope=slope, intercept=intercept)
         calibration = replace(calibration, threshold=best_threshold(labels, calibration.probability(scores)))
-    return Fitted(model, calibration, auc(labels, scores))
+    called = calibration.probability(scores) >= calibration.threshold
+    return Fitted(model, calibration, auc(labels, scores), has_collapsed(called))
+
+
+def choose_detector(fitted: Mapping[str, Fitted]) -> str:
+    """The highest validation AUC, among the candidates that did not collapse."""
+    working = [name for name, candidate in fitted.items() if not candidate.collapsed]
+    if not working:
+        raise VolcastError(
+            f"Failed: {', '.join(fitted)} gave one answer for every validation series, so nothing was "
+            "frozen. Train on more series, or check the labels."
+        )
+    return max(working, key=lambda name: fitted[name].validation_auc)
 
 
 def fit_baseline(train: Sample, validation: Sample) -> Fitted:

@@ -124,7 +124,7 @@ def daily_problem(
     """A `Problem` with the fields that the daily tasks share. The task adds the rest."""
     channels = channels_of(market, options)
     rows = np.column_stack(list(channels.values()))
-    faults = [fault.message for fault in market.asset.faults]
+    faults = [fault.message.replace("--as-of", "--until") for fault in market.asset.faults]
     if len(faults) > _MOST_FAULTS_SHOWN:
         faults[_MOST_FAULTS_SHOWN:] = [f"The bars have {len(faults) - _MOST_FAULTS_SHOWN} more faults."]
     return partial(

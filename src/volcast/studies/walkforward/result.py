@@ -5,7 +5,7 @@ Arrays marked (dates,) have a row for each of `WalkforwardResult.dates`.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 
 from volcast.evaluation.bootstrap import Interval
 from volcast.evaluation.permutation import PermutationTest
+from volcast.studies.documents import plain
 from volcast.studies.walkforward.options import Options
 
 FORMAT_VERSION = 1
@@ -129,23 +130,3 @@ class WalkforwardResult:
     def to_dict(self) -> dict[str, Any]:
         """Every field as strict JSON: ISO dates, and null for what is undefined."""
         return {"format_version": FORMAT_VERSION, **plain(self)}
-
-
-def show_time(time: pd.Timestamp) -> str:
-    """ISO 8601, without the time of day for a daily bar."""
-    return time.isoformat().removesuffix("T00:00:00")
-
-
-def plain(value: Any) -> Any:
-    """Dataclasses, arrays and times as the values that JSON has."""
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple | pd.Index):
-        return [plain(item) for item in value]
-    if isinstance(value, pd.Timestamp):
-        return show_time(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
