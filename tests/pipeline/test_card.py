@@ -206,6 +206,12 @@ def test_selection_shows_every_candidate_and_how_many_were_explored(root):
     assert "**57 configurations** had been explored" in text
     assert f"| kept | pooled | pooled | {first['parameters']:,} | 0.91234 |" in text
     assert re.search(r"\| flat \|.*failed: constant forecast", text)
+    assert "flatters it" not in text
+
+    record["trials"][0]["best_epochs"] = [[2, 9]]
+    with update_release(root) as staging:
+        write_json(staging / "evaluation/selection_mine.json", record)
+    assert "kept its best epoch on the dates that score it" in card(root)
 
 
 def test_a_break_detector_that_lost_is_said_to_have_lost(root):

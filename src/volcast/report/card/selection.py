@@ -38,6 +38,14 @@ def _explored(record: Record) -> str:
     )
 
 
+def _early_stopping(record: Record) -> str:
+    """Fits end at different epochs only if they stopped early."""
+    epochs = {epoch for trial in record["trials"] for fold in trial["best_epochs"] for epoch in fold}
+    if len(epochs) == 1:
+        return ""
+    return " Each fit kept its best epoch on the dates that score it, which flatters it beside HAR."
+
+
 def _pair(losses: Record | None, style: str, qlike_style: str, less: float = 0) -> str:
     if losses is None:
         return ""
@@ -88,7 +96,7 @@ def _protocol(record: Record) -> Iterator[Part]:
     if not record["trials"]:
         yield f"{name} It fits one declared candidate, with no validation and no selection."
         return
-    yield f"{name} {_rule(record)} {_explored(record)}"
+    yield f"{name} {_rule(record)} {_explored(record)}{_early_stopping(record)}"
     yield _trials(record)
 
 
