@@ -1,5 +1,7 @@
 """Bars that still give a forecast, but a different one, never do so in silence."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -38,3 +40,13 @@ def test_a_vix_file_that_covers_little_of_the_deciding_bars_is_noted():
     assert not any("VIX" in note for note in model.predict(coins, vix=vix()).notes)
     (note,) = model.predict(BARS, vix=vix()[-21:]).notes
     assert note.startswith(f"VIX has 20 closes for the 299 weekdays since {DAYS[-300]}")
+
+
+@pytest.mark.parametrize(
+    ("output", "sign"), [("rms_10", "an rms below its median,"), ("var95_21", "a VaR that falls")]
+)
+def test_outputs_that_contradict_each_other_are_noted(output, sign):
+    model = forecaster()
+    factors = [0.5 if name == output else 1 for name in model.entry.outputs]
+    (note,) = replace(model, network=lambda inputs: model.network(inputs) * factors).predict(BARS).notes
+    assert note.startswith(f"The model gives {sign}")

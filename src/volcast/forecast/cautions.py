@@ -1,6 +1,7 @@
-"""What the latest bars lack, where that changes a forecast without making it impossible."""
+"""Reasons to doubt a forecast that can still be made: what its inputs lack, and outputs that disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -58,4 +59,20 @@ def vix_cautions(vix: pd.Series, asset: Asset, deciding_bars: int) -> Iterator[s
         yield (
             f"VIX has {counted(closes, 'close')} for the {weekdays} weekdays since {days[0]}, and the model "
             "reads them all. Give daily closes for the whole period."
+        )
+
+
+def output_cautions(horizons: Mapping[int, Mapping[str, float]]) -> Iterator[str]:
+    """The network orders each horizon's quantiles, but ties neither the rms to them nor horizons together."""
+    rows = [horizons[horizon] for horizon in sorted(horizons) if "rms" in horizons[horizon]]
+    signs = {
+        "an rms below its median": any(row["rms"] < row["median"] for row in rows),
+        "a VaR that falls as the horizon grows": any(
+            later["var95"] < earlier["var95"] for earlier, later in pairwise(rows)
+        ),
+    }
+    if found := [sign for sign, is_present in signs.items() if is_present]:
+        yield (
+            f"The model gives {' and '.join(found)}, as it can in extreme markets. "
+            "Its rms, move, VaR and ES are probably too low here."
         )

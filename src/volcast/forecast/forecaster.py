@@ -14,7 +14,7 @@ from volcast.errors import VolcastError
 from volcast.features import FEATURE_SETS, FeatureSet, Scaler, check_spec
 from volcast.features.targets import TRADING_DAYS, VOLATILITY_STATISTICS, trailing_volatility
 from volcast.features.windows import trailing_count
-from volcast.forecast.cautions import bar_cautions, vix_cautions
+from volcast.forecast.cautions import bar_cautions, output_cautions, vix_cautions
 from volcast.forecast.names import mentions, name_of_file
 from volcast.forecast.refusals import check_vix_close, checked_vix, day, refusal, stray_vix
 from volcast.forecast.result import HEADLINE_HORIZON, Forecast
@@ -218,7 +218,7 @@ class Forecaster:
             horizons.setdefault(horizon, {})[statistic] = value
         previous = float(rows[0, self.entry.outputs.index(f"median_{HEADLINE_HORIZON}")])
         as_of = asset.dates[-1].date()
-        notes = self.notes(asset)
+        notes = (*self.notes(asset), *output_cautions(horizons))
         if vix is not None:
             notes += tuple(vix_cautions(vix, asset, self.deciding_bars))
         in_sample = as_of <= datetime.date.fromisoformat(self.entry.training_cutoff)
