@@ -268,3 +268,10 @@ def test_assets_that_share_a_name_are_told_apart_by_their_files(predict, tmp_pat
 
 def test_a_ticker_given_as_a_file_is_pointed_to_its_option(predict):
     assert predict("BRK-B")[2].endswith("give --ticker BRK-B.\n")
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_stream_costs_the_other_nothing(file, stream):
+    command = ["sh", "-c", f'"$@" {stream}>&-', "sh", *COMMAND, file]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and "Note:" not in done.stdout and "Traceback" not in done.stderr

@@ -50,6 +50,10 @@ def run_script(
     """
     if forecasts:
         _trim_start_up(unused)
+    # Python gives None for a stream that the caller closed, and print then sends notes to standard output.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A ticker that this locale cannot write must not cost the forecast.
         sys.stdout.reconfigure(errors="backslashreplace")
