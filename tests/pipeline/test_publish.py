@@ -130,6 +130,11 @@ def test_a_publish_killed_before_its_commit_changes_nothing_and_runs_again(hub, 
     assert hub.repositories["someone/killed"].files.keys() == hub.repositories[REPO].files.keys()
 
 
+def test_an_upload_draws_no_progress_bar_off_a_terminal(hub, tmp_path):
+    result = hub.python(tmp_path, *PUBLISH, "someone/quiet")
+    assert result.returncode == 0 and "100%" not in result.stderr
+
+
 def test_a_refused_token_says_how_to_log_in(hub, tmp_path):
     hub.before_request = lambda method, path: (401, {"error": "Invalid token"})
     assert "hf auth login" in refusal(hub.python(tmp_path, *PUBLISH, "someone/denied"))

@@ -1,8 +1,9 @@
 """Transfer to and from the Hugging Face Hub, and the Hub client's errors in plain words."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +84,13 @@ def upload(
 ) -> str:
     """Make one commit of `files`, and return its hash. It also deletes the other files that it `replaces`."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+    from huggingface_hub.utils import disable_progress_bars
 
     api = HfApi()
-    with hub_errors(f"publish to hf://{repo_id}", _UPLOAD_ADVICE):
+    with (
+        hub_errors(f"publish to hf://{repo_id}", _UPLOAD_ADVICE),
+        nullcontext() if sys.stderr.isatty() else disable_progress_bars(),
+    ):
         existing = _existing_repository(api, repo_id)
         if existing is None:
             api.create_repo(repo_id, private=not public, exist_ok=True)
