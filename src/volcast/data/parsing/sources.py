@@ -35,6 +35,8 @@ _BLOCK_CHARACTERS = 4_000_000
 _SNIFFED_BYTES = 4096
 # Each further code page is mistaken for one of these now and then, so the rest need --encoding.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "gb18030"]
+# Any, because zlib_ng's stubs declare its error class as an instance.
+_ARCHIVE_ERRORS: Any = (EOFError, zlib.error, zlib_ng.error, gzip_ng.BadGzipFile, zipfile.BadZipFile)
 _DEFLATE_BEST_RATIO = 1032
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
@@ -54,7 +56,7 @@ def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
             yield _sheets(source, options, stack)
     except VolcastError as error:
         raise named(error, source) from None
-    except (EOFError, zlib.error, zlib_ng.error, gzip_ng.BadGzipFile, zipfile.BadZipFile) as error:
+    except _ARCHIVE_ERRORS as error:
         damaged = VolcastError(f"The archive is damaged or cut short ({error}). Download it again.")
         raise named(damaged, source) from error
     except OSError as error:
