@@ -201,3 +201,23 @@ def test_an_appended_download_is_read_only_if_its_columns_are_in_the_same_order(
 def test_several_tickers_cannot_be_picked_from_one_unnamed_asset():
     with pytest.raises(VolcastError, match="one asset, so it cannot be AAA, BBB"):
         read_assets(BARS, ["AAA", "BBB"])
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Downloaded on January 2, 2026",
+        "Jan 2, 2026",
+        "Data as of 01/02/2026, 10:00 AM",
+        "\nSaved March 3, 2026\nCopyright 2026, all rights reserved",
+    ],
+)
+def test_a_footer_that_holds_a_date_and_a_comma_is_no_bar(footer, newest_first):
+    text = (BARS.iloc[::-1] if newest_first else BARS).to_csv()
+    assert_same_bars(read_bars((text + footer + "\n").encode()), BARS)
+
+
+def test_a_last_bar_with_its_date_typed_another_way_is_no_footer():
+    text = BARS.to_csv().replace(f"{BARS.index[-1]:%Y-%m-%d}", f"{BARS.index[-1]:%d %B %Y}")
+    assert_same_bars(read_bars(text.encode()), BARS)

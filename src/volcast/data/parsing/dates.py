@@ -66,6 +66,12 @@ def is_iso_date(cell: str) -> bool:
     return _ISO.match(cell) is not None
 
 
+def spelled_alike(cell: str, other: str) -> bool:
+    """Whether two cells have numbers and words in the same places, their times aside."""
+    shapes = [[token.isdigit() for token in _TOKEN.findall(_without_time(text))] for text in (cell, other)]
+    return shapes[0] == shapes[1]
+
+
 def parse_days(column: Column, order: str | None) -> np.ndarray:
     """datetime64[D], with NaT where a cell is not a date."""
     if column.dtype.kind == "M":

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from volcast.data.options import ReadOptions
-from volcast.data.parsing.dates import is_iso_date, parse_days
+from volcast.data.parsing.dates import is_iso_date, parse_days, spelled_alike
 from volcast.data.parsing.layout import Fields, Layout, find_layout
 from volcast.data.parsing.numbers import UNREADABLE, assume_decimal, decimal_in, find_decimal, parse_numbers
 from volcast.data.parsing.sheets import Column, Kind, Sheet, as_text, distinct, is_text
@@ -18,6 +18,7 @@ from volcast.data.wording import counted, listed, printable, quote
 from volcast.errors import VolcastError
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?|null|NaN")
+_FOOTER_ROWS = 50
 _VOLUMES = ("volume", "adjusted_volume")
 
 
@@ -108,8 +109,8 @@ class _Table:
         kinds = _expected_kinds(sheet, layout, fields, options)
         self.body = sheet.body(layout.start, len(layout.names), kinds)
         columns = self.body.columns
-        self.days = parse_days(columns[layout.date], options.date_order)
         self.numbers = _numbers({position: columns[position] for position in fields}, fields, sheet, options)
+        self.days = parse_days(self._dates_without_footer(fields), options.date_order)
         self._check_repeated_headers(fields)
         self.spans: dict[str | None, slice] = {None: slice(None)}
         # Where each row lies in the source, if the tickers' rows were interleaved there.
@@ -123,6 +124,28 @@ class _Table:
             self.days = self.days[self.origins]
             for position in self.numbers:
                 self.numbers[position] = self.numbers[position][self.origins]
+
+    def _dates_without_footer(self, fields: dict[int, str]) -> Column:
+        """A footer such as "Saved on January 2, 2026" splits at its comma into a date and a price."""
+        dates = self.body.columns[self.layout.date]
+        if not is_text(dates):
+            return dates
+        start = max(len(dates) - _FOOTER_ROWS, 0)
+        prices = [self.numbers[position][start:] for position in fields if fields[position] not in _VOLUMES]
+        counts = np.isfinite(prices).sum(axis=0)
+        full = start + np.flatnonzero(counts >= min(2, len(prices)))
+        if not len(full):
+            return dates
+        usual = dates[full[len(full) // 2]]
+        footer = []
+        for row in range(len(dates) - 1, start - 1, -1):
+            if counts[row - start] >= 2 or spelled_alike(dates[row], usual):
+                break
+            footer.append(row)
+        if footer:
+            dates = dates.copy()
+            dates[footer] = ""
+        return dates
 
     def _check_repeated_headers(self, fields: dict[int, str]) -> None:
         """A download that was appended to an older one may have its columns in another order."""
