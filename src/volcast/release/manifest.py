@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -79,15 +79,10 @@ class ModelEntry:
 
 @dataclass(frozen=True)
 class Manifest:
-    """The forecasting models by name.
-
-    Attributes:
-        extras: Records of other frozen things, such as the break detector, each in its own format.
-    """
+    """The forecasting models by name."""
 
     default_model: str
     models: Mapping[str, ModelEntry]
-    extras: Mapping[str, Any] = field(default_factory=dict)
 
     def model(self, name: str | None = None) -> ModelEntry:
         """The named model, or the default one."""
@@ -131,7 +126,7 @@ def parse_manifest(content: bytes) -> Manifest:
     models = {name: _parse_entry(name, record) for name, record in document["models"].items()}
     if document["default_model"] not in models:
         raise _invalid(f"the default model {document['default_model']} is not among its models")
-    return Manifest(document["default_model"], models, document.get("extras", {}))
+    return Manifest(document["default_model"], models)
 
 
 def read_manifest(folder: Path) -> Manifest | None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -133,7 +133,7 @@ def freeze(folder: Path, protocol: Protocol, models: Sequence[FittedModel]) -> M
 
     keeps_default = earlier.default_model in kept and not protocol.takes_default
     default = earlier.default_model if keeps_default else models[0].name
-    manifest = replace(earlier, default_model=default, models=kept | entries)
+    manifest = Manifest(default, kept | entries)
     write_manifest(folder, manifest)
     _write_spec(folder, manifest)
     return manifest

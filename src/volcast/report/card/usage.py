@@ -167,6 +167,11 @@ def _limits(models: list[ModelEntry]) -> Iterator[str]:
         yield f"The output of {listed(medians)} is a median. It lies below the mean, so it understates risk."
     if any(map(gives_distribution, models)):
         yield "Bands, VaR and ES aim to be right on average. When a crisis begins, expect runs of breaches."
+        yield (
+            "Quantiles never cross, and ES is at least VaR. In extreme markets, though, `rms` can fall below "
+            "the median, and VaR can fall as the horizon grows. Risk is then probably understated, and "
+            "`volcast predict` says so."
+        )
     if any(PANEL in sources(entry.data_sha256).values() for entry in models):
         yield (
             "**Survivorship:** the stocks in training and in the scores are large companies that survived to "
