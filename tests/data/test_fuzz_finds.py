@@ -1,10 +1,12 @@
 """What benchmarks/fuzz_reader.py has found, and a short seeded run of it."""
 
 import numpy as np
+import pandas as pd
+import pytest
 
 from benchmarks.fuzz_reader import run_case
 from tests.data.forms import Form, assert_same_bars, clean_bars, write
-from volcast.data import read_bars, to_asset
+from volcast.data import read_assets, read_bars, to_asset
 
 
 def test_damaged_files_are_read_right_or_refused():
@@ -25,3 +27,29 @@ def test_a_range_without_a_low_is_widened_too():
 def test_a_chinese_header_is_not_taken_for_cyrillic():
     form = Form("chinese", "european", "swiss", currency="${}", encoding="legacy", order=(0, 2, 3, 5, 1, 4))
     assert_same_bars(read_bars(write(clean_bars(), form)), clean_bars())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        Form(header="numbered", date="german", encoding="legacy", quoted=True),
+        Form(date="long", marks="french", separator="\t", encoding="legacy", newest_first=True),
+    ],
+)
+def test_a_code_page_that_shows_only_far_down_the_file_is_read(form):
+    bars = clean_bars(seed=4, start="1999-11-15")
+    content = write(bars, form)
+    assert content[:2048].isascii() and not content.isascii()
+    assert_same_bars(read_bars(content), bars)
+
+
+def test_an_absurd_number_in_a_row_without_a_date_is_no_header():
+    lines = clean_bars().to_csv().splitlines()
+    lines.insert(20, ",1e308,,,,")
+    assert_same_bars(read_bars("\n".join(lines).encode()), clean_bars())
+
+
+def test_a_huge_ticker_is_shortened_in_its_error():
+    bars = clean_bars()
+    long = pd.concat({"A" * 5000: bars.assign(Close="x"), "B": bars}, names=["Ticker"])
+    assert 0 < len(str(read_assets(long.to_csv().encode())["A" * 5000])) < 300

@@ -18,7 +18,7 @@ from volcast.data.parsing.rows import Rows, rows_by_ticker
 from volcast.data.parsing.sources import Source, named, open_sheets
 from volcast.data.parsing.vocabulary import PRICES
 from volcast.data.tidying import Bars, tidy
-from volcast.data.wording import counted, listed, quote
+from volcast.data.wording import counted, listed, quote, shortened
 from volcast.errors import VolcastError
 
 Readers = dict[str | None, Callable[[], Rows]]
@@ -100,7 +100,7 @@ def _naming(source: Source, ticker: str | None) -> Iterator[None]:
     try:
         yield
     except VolcastError as error:
-        raise named(VolcastError(f"{ticker}: {error}") if ticker else error, source) from None
+        raise named(VolcastError(f"{shortened(ticker)}: {error}") if ticker else error, source) from None
 
 
 def _read_one(
@@ -154,7 +154,7 @@ def _find(readers: Readers, ticker: str | None, may_rename: bool, options: ReadO
             return key
     if len(readers) == 1 and may_rename:
         return next(iter(readers))
-    names = listed(list(readers), most=30)
+    names = listed([shortened(name) for name in readers], most=30)
     if ticker is not None:
         raise VolcastError(f"There is no ticker {quote(ticker)}. Choose from: {names}.")
     # Choosing a ticker would not help if the bars are not daily, so that is said first.

@@ -7,10 +7,14 @@ import numpy as np
 _LONGEST_QUOTE = 40
 
 
+def shortened(text: object) -> str:
+    shown = str(text)
+    return shown if len(shown) <= _LONGEST_QUOTE else shown[:_LONGEST_QUOTE] + "…"
+
+
 def quote(text: object) -> str:
     """Shortened, in quotes, and with control characters escaped."""
-    shown = str(text)
-    return repr(shown if len(shown) <= _LONGEST_QUOTE else shown[:_LONGEST_QUOTE] + "…")
+    return repr(shortened(text))
 
 
 def printable(text: str) -> str:

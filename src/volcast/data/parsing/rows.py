@@ -253,7 +253,8 @@ class _Table:
 
     def _cell(self, column: int, row: int) -> str:
         """The text of a cell that could not be read. In a column with types, there is none to show."""
-        return self.body.columns[column][row] if column in self.body.columns else ""
+        cells = self.body.columns.get(column)
+        return cells[row] if cells is not None and is_text(cells) else ""
 
 
 def _group_rows(column: Column, dated: np.ndarray) -> tuple[dict[str | None, slice], np.ndarray | None]:

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 import charset_normalizer
 import numpy as np
@@ -32,6 +32,7 @@ Opener = Callable[[], IO[bytes]]
 
 PRICE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".xlsx")
 _BLOCK_CHARACTERS = 4_000_000
+_HEAD_BYTES = 2**20
 _SNIFFED_BYTES = 4096
 # Each further code page is mistaken for one of these now and then, so the rest need --encoding.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "gb18030"]
@@ -129,25 +130,31 @@ def _gunzip(opener: Opener, stack: ExitStack) -> Any:
 
 
 def _text_sheet(opener: Opener, options: ReadOptions, stack: ExitStack, title: str | None = None) -> Sheet:
-    with opener() as stream:
-        encoding = options.encoding or _detect_encoding(stream.read(_SNIFFED_BYTES))
-    sheet = TextSheet(partial(_blocks, opener, encoding), title)
+    sheet = TextSheet(partial(_blocks, opener, options.encoding), title)
     stack.callback(sheet.close)
     return sheet
 
 
 def _detect_encoding(head: bytes) -> str:
-    while len(head) > _SNIFFED_BYTES // 2 and head[-1] >= 0x80:  # Do not end inside a character.
-        head = head[:-4]
-    matches = charset_normalizer.from_bytes(head, steps=1, threshold=np.inf, cp_isolation=_ENCODINGS)
+    start, encodings = 0, _ENCODINGS
+    if head[: _SNIFFED_BYTES // 2].isascii():
+        # A table can be plain digits for pages before its first "März". A Chinese one shows it at the top.
+        start = 0 if head.isascii() else int(np.argmax(np.frombuffer(head, np.uint8) >= 0x80))
+        encodings = [name for name in _ENCODINGS if name != "gb18030"]
+    sample = head[start : start + _SNIFFED_BYTES]
+    while len(sample) > _SNIFFED_BYTES // 2 and sample[-1] >= 0x80:  # Do not end inside a character.
+        sample = sample[:-4]
+    matches = charset_normalizer.from_bytes(sample, steps=1, threshold=np.inf, cp_isolation=encodings)
     if not matches:
         raise VolcastError("This is not text, a workbook or Parquet. If it is text, give --encoding.")
     # The ranking is made for prose, and on a table of numbers it can put a code page above valid UTF-8.
     return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
-def _blocks(opener: Opener, encoding: str) -> Generator[str, None, None]:
-    with opener() as stream, io.TextIOWrapper(stream, encoding, errors="replace") as text:
+def _blocks(opener: Opener, encoding: str | None) -> Generator[str, None, None]:
+    with opener() as stream, io.BufferedReader(cast(Any, stream), _HEAD_BYTES) as buffered:
+        encoding = encoding or _detect_encoding(buffered.peek())
+        text = io.TextIOWrapper(buffered, encoding, errors="replace")
         mark = codecs.BOM_UTF8.decode()
         while block := text.read(_BLOCK_CHARACTERS):
             ending = text.readline(_BLOCK_CHARACTERS)
