@@ -33,7 +33,7 @@ def test_a_chinese_header_is_not_taken_for_cyrillic():
     "form",
     [
         Form(header="numbered", date="german", encoding="legacy", quoted=True),
-        Form(date="long", marks="french", separator="\t", encoding="legacy", newest_first=True),
+        Form(marks="french", separator="\t", encoding="legacy", newest_first=True, suffixes=True),
     ],
 )
 def test_a_code_page_that_shows_only_far_down_the_file_is_read(form):
