@@ -53,3 +53,20 @@ def test_a_huge_ticker_is_shortened_in_its_error():
     bars = clean_bars()
     long = pd.concat({"A" * 5000: bars.assign(Close="x"), "B": bars}, names=["Ticker"])
     assert 0 < len(str(read_assets(long.to_csv().encode())["A" * 5000])) < 300
+
+
+def test_commas_in_dates_and_thousands_do_not_outvote_the_semicolons():
+    bars = clean_bars(seed=4, start="1999-11-15")
+    form = Form(
+        "units",
+        "long",
+        "english",
+        ";",
+        "£{}",
+        suffixes=True,
+        titles=True,
+        clutter=True,
+        encoding="legacy",
+        order=(3, 1, 0, 4, 2, 5),
+    )
+    assert_same_bars(read_bars(write(bars, form)), bars)

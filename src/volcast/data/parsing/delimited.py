@@ -158,10 +158,12 @@ def _find_separator(lines: list[str]) -> str:
     present = [separator for separator in _SEPARATORS if separator in text]
     if len(present) <= 1:
         return present[0] if present else ","
+    # Split at the wrong mark, a row of prices could pass for names, but it has more digits than letters.
+    wordy = [line for line in lines if sum(map(str.isalpha, line)) > sum(map(str.isdigit, line))] or lines
     scores = {}
     for separator in present:
         width = Counter(len(_split_line(line, separator)) for line in sample).most_common(1)[0][0]
-        rows = (_split_line(line, separator) for line in lines)
+        rows = (_split_line(line, separator) for line in wordy)
         names = max((len(row) for row in rows if not any(map(is_number, row))), default=1)
         scores[separator] = min(width, names)
     # Spaces lie inside titles, names and dates, so they separate only where nothing else does.
