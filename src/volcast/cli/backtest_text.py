@@ -8,8 +8,7 @@ import pandas as pd
 from volcast.backtest.run import Backtest
 from volcast.cli.console import print_heading, print_table, printable
 from volcast.forecast.spreadsheet import spreadsheet_text
-
-_EVENTS = {"band90": "90% band", "var95": "95% VaR", "var99": "99% VaR"}
+from volcast.report.tables import EVENT_LABELS
 
 
 def forecasts_csv(backtest: Backtest) -> str:
@@ -105,7 +104,7 @@ def _print_coverage(backtest: Backtest) -> None:
     tests = backtest.coverage[backtest.coverage["forecaster"] == backtest.model]
     rows = [
         (
-            f"{test['horizon']}-day {_EVENTS[test['event']]}",
+            f"{test['horizon']}-day {EVENT_LABELS[test['event']]}",
             f"{test['breaches']} of {test['anchors']:,}",
             f"{test['rate']:.1%}",
             f"{test['expected']:.0%}",

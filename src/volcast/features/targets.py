@@ -34,6 +34,11 @@ def ahead(values: np.ndarray, days: int) -> np.ndarray:
     return shifted
 
 
+def annualisation(asset: Asset) -> np.ndarray:
+    """(bars,) The factor from a network's volatility, annualised with 252 days, to the asset's own."""
+    return np.sqrt(asset.days_per_year / TRADING_DAYS)
+
+
 def trailing_volatility(asset: Asset, days: int) -> np.ndarray:
     """(bars,) Annualised root mean square of the last `days` log returns, as a decimal."""
     return np.sqrt(asset.days_per_year * trailing_sum(asset.log_returns**2, days) / days)

@@ -12,7 +12,7 @@ import pandas as pd
 from volcast.data import DEFAULT_OPTIONS, Asset, ReadOptions, Source, read_asset
 from volcast.errors import VolcastError
 from volcast.features import FEATURE_SETS, FeatureSet, Scaler, check_spec
-from volcast.features.targets import TRADING_DAYS, VOLATILITY_STATISTICS, trailing_volatility
+from volcast.features.targets import VOLATILITY_STATISTICS, annualisation, trailing_volatility
 from volcast.features.windows import trailing_count
 from volcast.forecast.cautions import bar_cautions, output_cautions, vix_cautions
 from volcast.forecast.names import mentions, name_of_file
@@ -205,7 +205,7 @@ class Forecaster:
             for batch in batches:
                 fill(batch)
         volatilities = [_split_output(name)[0] in VOLATILITY_STATISTICS for name in self.entry.outputs]
-        rows[:, volatilities] *= np.sqrt(asset.days_per_year[first:, None] / TRADING_DAYS)
+        rows[:, volatilities] *= annualisation(asset)[first:, None]
         rows[~np.isfinite(rows).all(axis=1)] = np.nan
         return rows
 

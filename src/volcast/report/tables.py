@@ -49,10 +49,6 @@ def interval(estimate: float | None, low: float | None, high: float | None, styl
     return number(estimate, style) + ("" if MISSING in ends else f" [{ends[0]}, {ends[1]}]")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(words: Iterable[str]) -> str:
     """a, b and c"""
     *first, last = words

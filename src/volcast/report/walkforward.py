@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from volcast.data.wording import counted
 from volcast.report import charts, palette
 from volcast.report.charts import dots, line, times, titled, values
 from volcast.report.html import page_document
 from volcast.report.page import Banner, Page, Panel, Tile, Tone
-from volcast.report.tables import Table, counted, number
+from volcast.report.tables import Table, number
 from volcast.studies.documents import show_time
 from volcast.studies.walkforward.result import NETWORK, WalkforwardResult
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from volcast.data.wording import counted
 from volcast.errors import VolcastError
 from volcast.report.analysis import Analysis
 from volcast.report.asset import OVERVIEW_HEADER, asset_page, failure_page, overview_row
 from volcast.report.html import article, html_document
-from volcast.report.tables import Table, counted
+from volcast.report.tables import Table
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from volcast.data import Asset
 from volcast.features import FEATURE_SETS, FeatureSet, FeatureTable
-from volcast.features.targets import HORIZONS, TRADING_DAYS, future_loss, realised_volatility
+from volcast.features.targets import HORIZONS, TRADING_DAYS, annualisation, future_loss, realised_volatility
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,6 @@ class Task:
     reach: int
     loss: str
     baseline: str
-
-
-def annualisation(asset: Asset) -> np.ndarray:
-    """(bars,) The factor from a network's volatility, annualised with 252 days, to the asset's own."""
-    return np.sqrt(asset.days_per_year / TRADING_DAYS)
 
 
 def _five_day_target(asset: Asset, table: FeatureTable) -> np.ndarray:

@@ -10,11 +10,10 @@ from volcast.baselines import forecast_baseline
 from volcast.baselines.schedule import OWN_FIT_BARS
 from volcast.evaluation.coverage import christoffersen
 from volcast.evaluation.losses import absolute_error, qlike
-from volcast.features.targets import future_loss, realised_volatility, trailing_volatility
+from volcast.features.targets import annualisation, future_loss, realised_volatility, trailing_volatility
 from volcast.training.experiment import Experiment
 from volcast.training.protocol import Period
 from volcast.training.splits import Examples, Selected
-from volcast.training.tasks import annualisation
 
 HORIZON = 5
 

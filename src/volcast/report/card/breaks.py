@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from volcast.data.wording import counted
 from volcast.forecast.break_detector import ONNX, RECORD
 from volcast.release import Release
 from volcast.report.card.markdown import Part, Section, escape
-from volcast.report.tables import Table, counted, interval, number, standing
+from volcast.report.tables import Table, interval, number, standing
 
 RESULTS = "evaluation/studies/breaks.json"
 _SETS = {

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from volcast.backtest.stored import LEDGER_PATH, METRICS_PATH, read_ledger
+from volcast.data.wording import counted
 from volcast.errors import VolcastError
 from volcast.release import Release
 from volcast.report.card import drawing
@@ -24,7 +25,7 @@ from volcast.report.card.usage import (
     purpose_sections,
     use_section,
 )
-from volcast.report.tables import LOSS_LABELS, counted, listed
+from volcast.report.tables import LOSS_LABELS, listed
 
 # The first and last anchor of the published experiment on SPY, whose scores volcast's designers knew.
 _PUBLISHED_HOLDOUT = ("2019-06-17", "2025-12-23")

@@ -6,6 +6,7 @@ from typing import Any
 
 from volcast.backtest.comparisons import CONFIDENCE_SET_LEVEL
 from volcast.backtest.record import EXCLUSIONS
+from volcast.data.wording import counted
 from volcast.report.card import drawing
 from volcast.report.card.markdown import Part, Section, bullets, escape
 from volcast.report.card.scores import Holdout
@@ -14,7 +15,6 @@ from volcast.report.tables import (
     LOSS_LABELS,
     Table,
     contest_table,
-    counted,
     decimals,
     gap_cells,
     interval,

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 
+from volcast.data.wording import counted
 from volcast.forecast.break_detector import RECORD
 from volcast.release import Release
 from volcast.report.card.breaks import break_results
 from volcast.report.card.markdown import Section, bullets, escape
-from volcast.report.tables import counted, listed
+from volcast.report.tables import listed
 
 SPY = "fd063c52c89ab97235cb70a0fefafb0486f61e40c25fd17856142c47b0c0b6f9"
 VIX = "00d458776a62acbec0d74675ba574730fd266addcf784b4c7163290d2d982d0b"

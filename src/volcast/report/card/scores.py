@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from volcast.backtest.stored import Evidence, read_evidence
+from volcast.data.wording import counted
 from volcast.release import Manifest, Release
-from volcast.report.tables import MEDIAN_ONLY, counted
+from volcast.report.tables import MEDIAN_ONLY
 
 _GROUP_NOUNS = {"unseen": "unseen asset", "seen": "training asset"}
 

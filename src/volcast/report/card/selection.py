@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from volcast.data.wording import counted
 from volcast.release import Release
 from volcast.report.card.markdown import Part, Section, escape
-from volcast.report.tables import Table, counted, decimals, listed, number
+from volcast.report.tables import Table, decimals, listed, number
 
 Record = dict[str, Any]
 

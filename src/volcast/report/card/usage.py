@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from volcast.data.wording import counted
 from volcast.release import FEATURE_SPEC, MANIFEST, ModelEntry, Release, reference_path
 from volcast.report.card.markdown import Part, Section, bullets, code, escape
 from volcast.report.card.provenance import PANEL, sources
-from volcast.report.tables import Table, counted, listed
+from volcast.report.tables import Table, listed
 
 # `volcast publish` puts the repository's name in its place.
 REPO_PLACEHOLDER = "OWNER/NAME"
